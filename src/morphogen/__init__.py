@@ -1,0 +1,55 @@
+"""Generate, stage and grade time-lapses of biological development."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from morphogen.data.options import ReadOptions
+from morphogen.errors import MorphogenError
+
+if TYPE_CHECKING:
+    from morphogen.commands.demo import demo
+    from morphogen.commands.evaluate import evaluate
+    from morphogen.commands.generate import generate
+    from morphogen.commands.prepare import prepare
+    from morphogen.commands.train import train
+    from morphogen.data.loading import load
+    from morphogen.data.simulator import simulate
+    from morphogen.data.timelapse import Dataset, TimeLapse
+    from morphogen.data.torch_dataset import TimeLapseDataset
+    from morphogen.synthesis.run import Run
+
+# Imported on first use, since PyTorch takes seconds to load and --help should not.
+_HOMES = {
+    "Dataset": "data.timelapse",
+    "Run": "synthesis.run",
+    "TimeLapse": "data.timelapse",
+    "TimeLapseDataset": "data.torch_dataset",
+    "demo": "commands.demo",
+    "evaluate": "commands.evaluate",
+    "generate": "commands.generate",
+    "load": "data.loading",
+    "prepare": "commands.prepare",
+    "simulate": "data.simulator",
+    "train": "commands.train",
+}
+__all__ = [
+    "Dataset",
+    "MorphogenError",
+    "ReadOptions",
+    "Run",
+    "TimeLapse",
+    "TimeLapseDataset",
+    "demo",
+    "evaluate",
+    "generate",
+    "load",
+    "prepare",
+    "simulate",
+    "train",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'morphogen' has no attribute '{name}'")
+    return getattr(importlib.import_module(f"morphogen.{_HOMES[name]}"), name)

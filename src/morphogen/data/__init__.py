@@ -1,0 +1,1 @@
+"""Time-lapses: reading, caching, splitting, simulating and writing them."""

@@ -1,0 +1,108 @@
+"""A prepared dataset on disk: frames.npy, its index, and tables for people."""
+
+import json
+from dataclasses import asdict
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from morphogen.data.tables import write_table
+from morphogen.data.timelapse import Dataset, Pixels, TimeLapse
+from morphogen.errors import MorphogenError
+from morphogen.storage import MANIFEST, read_manifest, write_manifest
+
+KIND = "prepared dataset"
+
+
+def save_index(dataset: Dataset, folder: Path, source: dict[str, Any]) -> None:
+    index = [[s.name, s.group, s.grades, s.split, list(s.stages), list(s.files)] for s in dataset]
+    lists = {"sequences": index, "notes": dataset.notes, "unreadable": dataset.unreadable}
+    (folder / "index.json").write_text(json.dumps(lists), encoding="utf-8")
+    np.save(folder / "times.npy", np.concatenate([s.times for s in dataset]))
+    manifest = {
+        "size": dataset.size,
+        "pixels": asdict(dataset.pixels),
+        "stage_names": dataset.stage_names,
+        "timed": dataset.timed,
+        "content_digest": dataset.content_digest,
+        "origin": dataset.origin,
+        "source": source,
+    }
+    write_manifest(folder, KIND, manifest)
+
+
+def open_prepared(folder: Path) -> Dataset:
+    manifest = read_manifest(folder, KIND)
+    try:
+        index = json.loads((folder / "index.json").read_text(encoding="utf-8"))
+        store = np.asarray(np.load(folder / "frames.npy", mmap_mode="r"))
+        times = np.load(folder / "times.npy")
+    except (OSError, ValueError, EOFError) as error:
+        raise MorphogenError(f"{folder} is damaged ({error}). Prepare it again.") from error
+    ends = np.cumsum([len(files) for *_, files in index["sequences"]])
+    starts = np.concatenate([[0], ends[:-1]])
+    sequences = [
+        TimeLapse(name, store[a:b], times[a:b], stages, group, grades, files, split)
+        for (name, group, grades, split, stages, files), a, b in zip(
+            index["sequences"], starts, ends, strict=True
+        )
+    ]
+    return Dataset(
+        sequences,
+        store,
+        starts,
+        Pixels(**manifest["pixels"]),
+        manifest["stage_names"],
+        manifest["timed"],
+        manifest["content_digest"],
+        index["notes"],
+        index["unreadable"],
+        manifest["origin"],
+        folder.resolve(),
+    )
+
+
+def _readable_files(folder: Path) -> dict[str, str]:
+    files = (f for f in folder.iterdir() if f.name != MANIFEST and not f.name.startswith("."))
+    edited = (".csv", ".txt", ".png")
+    return {f.name: sha256(f.read_bytes()).hexdigest() if f.suffix in edited else "" for f in files}
+
+
+def seal(folder: Path) -> None:
+    write_manifest(folder, KIND, read_manifest(folder, KIND) | {"files": _readable_files(folder)})
+
+
+def is_untouched(folder: Path) -> bool:
+    """Whether rebuilding the folder would lose nothing of the user's."""
+    return bool(
+        _readable_files(folder).items() <= read_manifest(folder, KIND).get("files", {}).items()
+    )
+
+
+def grade_title(column: str) -> str:
+    """A title under which a grade column is recognised when the table is read again."""
+    known = column.casefold() in ("te", "icm") or "grade" in column.casefold().split()
+    return column if known else f"grade:{column}"
+
+
+def write_tables(dataset: Dataset, folder: Path) -> None:
+    write_table(
+        folder / "frames.csv",
+        ["file", "sequence", dataset.time_column, "stage"],
+        (
+            (file, s.name, time, stage)
+            for s in dataset
+            for file, time, stage in zip(s.files, s.times.tolist(), s.stages, strict=True)
+        ),
+    )
+    grades = dataset.grade_columns or ["grade"]
+    write_table(
+        folder / "sequences.csv",
+        ["sequence", "group", *map(grade_title, grades), "split", "frames"],
+        (
+            (s.name, s.group, *(s.grades.get(g, "") for g in grades), s.split, len(s))
+            for s in dataset
+        ),
+    )

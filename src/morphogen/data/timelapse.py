@@ -1,0 +1,166 @@
+"""The data model: a dataset is a list of time-lapses over one array of frames."""
+
+import hashlib
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+UNLABELLED = -1
+
+
+@dataclass(frozen=True)
+class Pixels:
+    """What the 8-bit frames mean in the source's terms. It travels with every model."""
+
+    channels: int
+    dtype: str = "uint8"
+    low: Sequence[float] = (0.0,)
+    high: Sequence[float] = (255.0,)
+    fluorescence: bool = False
+    micrometres: float | None = None
+
+    def to_bytes(self, values: Array) -> Array:
+        low, high = np.array([self.low, self.high], np.float32)
+        unit = (values - low) / (high - low)
+        return np.asarray((unit.clip(0, 1) * 255).round(), np.uint8)
+
+    def to_source(self, unit: Array) -> Array:
+        """Values in 0..1, in the source's intensity scale and type."""
+        low, high = np.array([self.low, self.high], np.float32)
+        values = unit * (high - low) + low
+        whole = np.issubdtype(self.dtype, np.integer)
+        return np.asarray(values.round() if whole else values, self.dtype)
+
+
+@dataclass(frozen=True, eq=False)
+class TimeLapse:
+    """One specimen over time. Frames are (T, H, W, C); a stage of "" means unlabelled."""
+
+    name: str
+    frames: Array
+    times: Array
+    stages: Sequence[str] = ()
+    group: str = ""
+    grades: dict[str, str] = field(default_factory=dict)
+    files: Sequence[str] = ()
+    split: str = ""
+
+    def __len__(self) -> int:
+        return len(self.times)
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Time-lapses whose frames lie in one, usually memory-mapped, uint8 array."""
+
+    sequences: Sequence[TimeLapse]
+    store: Array
+    starts: Array
+    pixels: Pixels
+    stage_names: Sequence[str] = ()
+    timed: bool = False
+    content_digest: str = ""
+    notes: Sequence[str] = ()
+    unreadable: Sequence[Sequence[str]] = ()
+    origin: dict[str, Any] | None = None
+    folder: Path | None = None
+
+    def __len__(self) -> int:
+        return len(self.sequences)
+
+    def __iter__(self) -> Iterator[TimeLapse]:
+        return iter(self.sequences)
+
+    def __getitem__(self, index: int) -> TimeLapse:
+        return self.sequences[index]
+
+    @property
+    def size(self) -> int:
+        return int(self.store.shape[1])
+
+    @property
+    def synthetic(self) -> bool:
+        return self.origin is not None
+
+    @property
+    def time_column(self) -> str:
+        return "hours" if self.timed else "step"
+
+    @property
+    def grade_columns(self) -> list[str]:
+        return list(dict.fromkeys(column for sequence in self for column in sequence.grades))
+
+    @cached_property
+    def lengths(self) -> Array:
+        return np.array([len(sequence) for sequence in self], int)
+
+    @cached_property
+    def groups(self) -> Array:
+        """A number for each sequence's group. A sequence without one is a group by itself."""
+        numbers: dict[tuple[str, int], int] = {}
+        keys = ((s.group, 0 if s.group else index) for index, s in enumerate(self))
+        return np.array([numbers.setdefault(key, len(numbers)) for key in keys], int)
+
+    @cached_property
+    def labels(self) -> list[Array]:
+        """Each sequence's stages, as positions in `stage_names`."""
+        position = {name: index for index, name in enumerate(self.stage_names)}
+        return [
+            np.array([position.get(stage, UNLABELLED) for stage in s.stages or [""] * len(s)])
+            for s in self
+        ]
+
+    @cached_property
+    def rows(self) -> Array:
+        """The row in `store` of every frame, sequence after sequence."""
+        return np.concatenate(
+            [start + np.arange(n) for start, n in zip(self.starts, self.lengths, strict=True)]
+        )
+
+    def take(self, rows: Array) -> Array:
+        """Copy frames out of the store."""
+        if self.folder is None:
+            return np.asarray(self.store[rows])
+        # A short-lived map keeps resident memory flat however much of the cache is visited.
+        return np.asarray(np.load(self.folder / "frames.npy", mmap_mode="r")[rows])
+
+    def array(self) -> Array:
+        """All frames as uint8 (N, T, H, W, C), if the sequences are equally long."""
+        return np.stack([sequence.frames for sequence in self])
+
+    def subset(self, indices: Iterable[int]) -> "Dataset":
+        chosen = list(indices)
+        return replace(self, sequences=[self[i] for i in chosen], starts=self.starts[chosen])
+
+    def digests(self) -> dict[str, str]:
+        """Hashes of the parts of the data, so that a change can be named."""
+        parts: dict[str, object] = {
+            "frames": (self.content_digest, self.starts.tolist(), self.lengths.tolist()),
+            "times": [s.times.tolist() for s in self],
+            "stages": (list(self.stage_names), [labels.tolist() for labels in self.labels]),
+            "grades": [s.grades for s in self],
+            "groups": self.groups.tolist(),
+        }
+        return {name: digest(part) for name, part in parts.items()}
+
+
+def digest(value: object) -> str:
+    return hashlib.sha256(repr(value).encode(errors="backslashreplace")).hexdigest()[:24]
+
+
+def evenly(length: int, count: int) -> Array:
+    """`count` evenly spaced positions among `length`, from the first to the last."""
+    return np.linspace(0, length - 1, count).round().astype(int)
+
+
+def as_rgb(frames: Array) -> Array:
+    """Three channels to look at: grey is repeated, and two channels become red and green."""
+    if frames.shape[-1] == 2:
+        return np.concatenate([frames, np.zeros_like(frames[..., :1])], -1)
+    return frames.repeat(3, -1) if frames.shape[-1] == 1 else frames

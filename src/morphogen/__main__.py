@@ -1,0 +1,3 @@
+from morphogen.cli import main
+
+main()

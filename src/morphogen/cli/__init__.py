@@ -1,0 +1,33 @@
+"""The command line: parse, call, print. Nothing heavy is imported until a command runs."""
+
+import logging
+import sys
+
+from morphogen.clock import mark_process_start
+from morphogen.errors import MorphogenError
+
+
+def main(arguments: list[str] | None = None) -> None:
+    mark_process_start()
+    from typer import TyperException
+
+    from morphogen.cli.app import app
+
+    log = logging.getLogger("morphogen")
+    log.handlers, log.propagate = [logging.StreamHandler(sys.stdout)], False
+    log.setLevel(logging.INFO)
+    arguments = sys.argv[1:] if arguments is None else arguments
+    try:
+        status = app(arguments or ["--help"], "morphogen", standalone_mode=False)
+    except (MorphogenError, OSError) as error:
+        status = _fail(str(error), 1)
+    except TyperException as error:
+        status = _fail(f"{error.format_message()} See --help.", 2)
+    if status == 130:
+        print("Stopped. Training resumes when you run the same command again.", file=sys.stderr)
+    sys.exit(status or 0)
+
+
+def _fail(message: str, status: int) -> int:
+    print("error:", " ".join(message.split("\n")), file=sys.stderr)
+    return status

@@ -1,0 +1,1 @@
+"""Measures of generated time-lapses against real ones."""

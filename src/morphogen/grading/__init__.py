@@ -1,0 +1,1 @@
+"""Graders of whole sequences."""

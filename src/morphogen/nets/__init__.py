@@ -1,0 +1,1 @@
+"""Networks: modules that know no files or settings."""

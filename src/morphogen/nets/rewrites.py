@@ -1,0 +1,53 @@
+"""Cheaper ways to compute exactly what the published layers compute."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+
+def upsampled_conv(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+    """Nearest 2x then a 3x3 convolution, as one 4x4 transposed one: 4/9 of the work."""
+    taps = F.pad(weight.flip(2, 3), (1, 1, 1, 1))
+    taps = taps[:, :, 1:] + taps[:, :, :-1]
+    taps = (taps[..., 1:] + taps[..., :-1]).transpose(0, 1)
+    return F.conv_transpose2d(x, taps.contiguous(memory_format=torch.channels_last), bias, 2, 1)
+
+
+def add_upsampled(large: Tensor, small: Tensor) -> Tensor:
+    """`large` plus nearest 2x of `small`, without building the latter."""
+    count, channels, height, width = small.shape
+    tiles = large.permute(0, 2, 3, 1).reshape(count, height, 2, width, 2, channels)
+    total = tiles + small.permute(0, 2, 3, 1)[:, :, None, :, None]
+    return total.view(count, 2 * height, 2 * width, channels).permute(0, 3, 1, 2)
+
+
+def video_conv(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+    """A padded 3x3x3 convolution of clips (N, T, H, W, C), without the taps that meet padding.
+
+    Neighbouring frames become channels of a 2D convolution. That also avoids PyTorch's bfloat16
+    conv3d on the CPU, whose weight gradients are garbage for clips of two frames.
+    """
+    count, frames, side = x.shape[:3]
+    if frames == 1:
+        kernel = weight[:, :, 1]
+    else:
+        padded = F.pad(x, (0, 0, 0, 0, 0, 0, 1, 1))
+        x = torch.cat([padded[:, :-2], x, padded[:, 2:]], -1)
+        kernel = weight.transpose(1, 2).flatten(1, 2)
+    if side == 1:
+        return F.linear(x, kernel[:, :, 1, 1], bias)
+    kernel = kernel.contiguous(memory_format=torch.channels_last)
+    y = F.conv2d(x.flatten(0, 1).permute(0, 3, 1, 2), kernel, bias, padding=1)
+    return y.permute(0, 2, 3, 1).unflatten(0, (count, frames))
+
+
+def video_pool(x: Tensor, in_time: bool) -> Tensor:
+    """Halve clips (N, T, H, W, C). Odd lengths get zeros at both ends, but an axis of 1 stays."""
+    count, frames, side = x.shape[:3]
+    if side > 1:
+        pooled = F.avg_pool2d(x.flatten(0, 1).permute(0, 3, 1, 2), 2)
+        x = pooled.permute(0, 2, 3, 1).unflatten(0, (count, frames))
+    if in_time and frames > 1:
+        x = F.pad(x, (0, 0, 0, 0, 0, 0, frames % 2, 0))  # The zero at the end would go unused.
+        x = x.unflatten(1, (-1, 2)).mean(2)
+    return x

@@ -1,0 +1,98 @@
+"""Plots, as PNG bytes."""
+
+import io
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+
+from morphogen.data.timelapse import Array
+
+
+def _figure(width: float, height: float) -> Figure:
+    return Figure((width, height), dpi=130, layout="constrained")
+
+
+def _png(figure: Figure) -> bytes:
+    buffer = io.BytesIO()
+    figure.savefig(buffer, format="png")
+    return buffer.getvalue()
+
+
+def _literal(text: str) -> str:
+    """Matplotlib would read dollar signs as a formula, and hide a legend entry starting with _."""
+    shown = text if len(text) <= 40 else f"…{text[-39:]}"
+    return shown.replace("$", r"\$").replace("_", " _", shown.startswith("_"))
+
+
+def _stage_axis(axes: Axes, names: Sequence[str]) -> None:
+    every = 1 + len(names) // 21
+    axes.set_yticks(range(0, len(names), every), list(map(_literal, names[::every])))
+
+
+def mean_stages(sets: Mapping[str, Array], names: Sequence[str]) -> bytes:
+    """Mean stage against frame, with the middle half of the sequences shaded."""
+    figure = _figure(7, 3.2)
+    axes = figure.subplots()
+    for index, (title, stages) in enumerate(sets.items()):
+        frames, colour = np.arange(1, stages.shape[1] + 1), f"C{index - 1}" if index else "black"
+        axes.plot(frames, stages.mean(0), color=colour, marker=".", label=_literal(title))
+        axes.fill_between(
+            frames, *np.percentile(stages, [25, 75], 0), color=colour, alpha=0.1, lw=0
+        )
+    _stage_axis(axes, names)
+    axes.set(xlabel="Frame", ylabel="Stage")
+    axes.legend(frameon=False)
+    return _png(figure)
+
+
+def stage_shares(sets: Mapping[str, Array], names: Sequence[str]) -> bytes:
+    """For each frame, the share of sequences in each stage."""
+    columns = min(3, len(sets))
+    rows = -(-len(sets) // columns)
+    figure = _figure(3.5 * columns, 2.8 * rows)
+    for index, (title, stages) in enumerate(sets.items()):
+        axes = figure.add_subplot(rows, columns, index + 1)
+        shares = (stages == np.arange(len(names))[:, None, None]).mean(1)
+        extent = (0.5, stages.shape[1] + 0.5, -0.5, len(names) - 0.5)
+        image = axes.imshow(
+            shares, "Blues", vmin=0, vmax=1, origin="lower", aspect="auto", extent=extent
+        )
+        _stage_axis(axes, names)
+        axes.set(title=_literal(title), xlabel="Frame")
+    figure.colorbar(image, label="Share of sequences")
+    return _png(figure)
+
+
+def training_curves(curves: Sequence[Mapping[str, float]]) -> bytes:
+    names = [n for n in dict.fromkeys(name for point in curves for name in point) if n != "step"]
+    figure = _figure(2.2 * max(1, len(names)), 2)
+    for index, name in enumerate(names):
+        axes = figure.add_subplot(1, len(names), index + 1)
+        points = [(point["step"], point[name]) for point in curves if name in point]
+        axes.plot(*zip(*points, strict=True), lw=0.8, marker="." if len(points) < 20 else None)
+        axes.set(title=name.replace("_", " "), xlabel="Step")
+    return _png(figure)
+
+
+def timelines(
+    rows: Sequence[tuple[str, Array, Array]], names: Sequence[str], time_label: str
+) -> bytes:
+    """A bar for each (name, times, stages), coloured by stage."""
+    colours = colormaps["viridis"](np.linspace(0, 1, len(names)))
+    figure = _figure(8, max(1 + 0.2 * len(names), 1 + 0.16 * len(rows)))
+    axes = figure.subplots()
+    for y, (_, times, stages) in enumerate(rows):
+        firsts = np.flatnonzero(np.diff(stages, prepend=-1))
+        step = (times[-1] - times[0]) / (len(times) - 1) if len(times) > 1 else 1
+        widths = np.diff(times[firsts], append=times[-1] + step)
+        spans = list(zip(times[firsts], widths, strict=True))
+        axes.broken_barh(spans, (y - 0.4, 0.8), facecolors=colours[stages[firsts]])
+    axes.set_yticks(range(len(rows)), [_literal(name) for name, *_ in rows], fontsize=7)
+    axes.set(xlabel=time_label, ylim=(len(rows) - 0.5, -0.5))
+    patches = [Patch(color=c, label=_literal(n)) for c, n in zip(colours, names, strict=True)]
+    figure.legend(handles=patches, loc="outside right upper", frameon=False)
+    return _png(figure)

@@ -1,0 +1,30 @@
+"""Self-contained HTML pages, in which users' text stays text."""
+
+import base64
+import io
+from typing import Any
+
+import numpy as np
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from PIL import Image
+
+from morphogen.data.timelapse import Array, as_rgb
+
+_TEMPLATES = Environment(
+    loader=PackageLoader("morphogen.report"), autoescape=True, undefined=StrictUndefined
+)
+
+
+def render(template: str, **content: Any) -> str:
+    return _TEMPLATES.get_template(template).render(**content)
+
+
+def data_url(png: bytes) -> str:
+    return "data:image/png;base64," + base64.b64encode(png).decode()
+
+
+def strip(frames: Array) -> str:
+    """Frames (T, H, W, C) side by side, as a picture that needs no file."""
+    row, buffer = np.hstack(list(frames)), io.BytesIO()
+    Image.fromarray(row[..., 0] if row.shape[-1] == 1 else as_rgb(row)).save(buffer, "PNG")
+    return data_url(buffer.getvalue())

@@ -1,0 +1,1 @@
+"""Stage classification, ordered decoding and the temporal discriminator."""

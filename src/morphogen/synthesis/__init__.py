@@ -1,0 +1,1 @@
+"""The generator recipes, and what they share."""

@@ -1,0 +1,93 @@
+"""Which device to use, at which precision."""
+
+import ctypes
+import os
+import platform
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from morphogen.data.timelapse import Array
+from morphogen.errors import MorphogenError, require
+
+M = TypeVar("M", bound=nn.Module)
+
+
+@dataclass(frozen=True)
+class Runtime:
+    device: torch.device
+    dtype: torch.dtype
+
+    @property
+    def is_cuda(self) -> bool:
+        return self.device.type == "cuda"
+
+    def autocast(self) -> AbstractContextManager[Any]:
+        reduced = self.dtype != torch.float32
+        # Weights change within a step, so their casts must not be cached.
+        return torch.autocast(self.device.type, torch.bfloat16, reduced, cache_enabled=False)
+
+    def place(self, network: M, frozen: bool = False) -> M:
+        """Move to the device, channels-last. Frozen weights are kept at the working precision."""
+        network.to(self.device, self.dtype if frozen else None)
+        for parameter in network.parameters():
+            if parameter.ndim == 4:
+                parameter.data = parameter.data.contiguous(memory_format=torch.channels_last)
+        return network
+
+    def tensor(self, array: Array) -> Tensor:
+        dtype = np.float32 if array.dtype == np.float64 else array.dtype
+        return torch.from_numpy(np.require(array, dtype, ["C", "W"])).to(
+            self.device, non_blocking=self.is_cuda
+        )
+
+    def images(self, frames: Array | Tensor) -> Tensor:
+        """uint8 (..., H, W, C) -> floats (..., C, H, W) in 0..1."""
+        return (frames if isinstance(frames, Tensor) else self.tensor(frames)).movedim(-1, -3) / 255
+
+    def __str__(self) -> str:
+        name = torch.cuda.get_device_name(self.device) if self.is_cuda else self.device.type
+        return f"{name}, {str(self.dtype).removeprefix('torch.')}"
+
+
+def choose_runtime(name: str = "auto") -> Runtime:
+    _reuse_freed_memory()
+    gpus = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}
+    if name == "auto":
+        name = next((kind for kind, present in gpus.items() if present), "cpu")
+    try:
+        device = torch.device(name.lower())
+    except RuntimeError as error:
+        raise MorphogenError(f"--device must be auto, cpu, cuda[:N] or mps, not {name}.") from error
+    require(device.type == "cpu" or gpus.get(device.type), f"This machine has no {name} device.")
+    if device.type == "cuda":
+        index = int(os.environ.get("LOCAL_RANK", 0)) if device.index is None else device.index
+        require(index < torch.cuda.device_count(), f"This machine has no cuda:{index} device.")
+        torch.cuda.set_device(device := torch.device("cuda", index))
+    return Runtime(device, torch.bfloat16 if _has_bfloat16(device) else torch.float32)
+
+
+def _has_bfloat16(device: torch.device) -> bool:
+    """In hardware, that is: emulated bfloat16 is slower than float32."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    if device.type != "cpu" or not torch.backends.mkldnn.is_available():
+        return False
+    limit = os.environ.get("ONEDNN_MAX_CPU_ISA", "ALL").upper()
+    allowed = any(mark in limit for mark in ("ALL", "DEFAULT", "BF16", "FP16", "AMX", "AVX10"))
+    return allowed and bool(torch.cpu._is_avx512_bf16_supported())
+
+
+@cache
+def _reuse_freed_memory() -> None:
+    """glibc hands each large tensor back to the kernel, and page faults then slow every step."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold = -1, -3
+        libc = ctypes.CDLL(None)
+        libc.mallopt(trim_threshold, 2**30)
+        libc.mallopt(mmap_threshold, 2**25)

@@ -1,0 +1,67 @@
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+
+
+def test_help_imports_nothing_heavy():
+    command = [sys.executable, "-X", "importtime", "-m", "morphogen", "train", "--help"]
+    result = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "--minutes" in result.stdout
+    assert not any(f" {name}\n" in result.stderr for name in ("torch", "numpy", "pandas"))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("train nowhere --out x", "nowhere"),
+        ("train . --out x --size 65", "--size"),
+        ("train . --out x --minutes 1 --steps 1", "not both"),
+        ("train . --out x --minutes nan", "--minutes"),
+        ("train . --out x --device tpu", "--device"),
+        ("train . --out x --clips short", "--recipe mevgan"),
+        ("train . --out x", "holds no images"),
+        ("train . --out x --column stage", "ROLE=NAME"),
+        ("train . --out x --channel red", "--channel"),
+        ("generate . --out x", "is not a run"),
+        ("evaluate . --real . --out x --also fib", "--also"),
+        ("frobnicate", "No such command"),
+    ],
+)
+def test_bad_input_gets_one_line(cli, tmp_path, monkeypatch, arguments, message):
+    monkeypatch.chdir(tmp_path)
+    status, _, errors = cli(*arguments.split())
+    assert status != 0
+    assert errors.startswith("error: ")
+    assert errors.count("\n") == 1
+    assert message in errors
+    assert not list(tmp_path.iterdir())
+
+
+def test_demo_ends_with_a_report(cli, tmp_path, monkeypatch):
+    from morphogen.commands import demo
+
+    write = demo.write_simulated
+    monkeypatch.setattr(demo, "write_simulated", lambda folder: write(folder, 9, 5))
+    status, output, _ = cli("demo", "--out", tmp_path, "--minutes", 0.02)
+    assert status == 0
+    assert "simulated" in output
+    assert (tmp_path / "report/report.html").is_file()
+
+
+def test_the_wheel_works_outside_the_checkout(tmp_path):
+    root = Path(__file__).parents[1]
+    subprocess.run(
+        [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path],
+        cwd=root,
+        check=True,
+    )
+    zipfile.ZipFile(next(tmp_path.glob("*.whl"))).extractall(tmp_path)
+    script = "import morphogen.report.pages as p; print(p.__file__, p.render('base.html'))"
+    result = subprocess.run(
+        [sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True, check=True
+    )
+    assert result.stdout.startswith(str(tmp_path))
+    assert "<!doctype html>" in result.stdout

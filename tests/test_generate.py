@@ -1,0 +1,169 @@
+from dataclasses import replace
+
+import av
+import numpy as np
+import pytest
+import tifffile
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from morphogen import MorphogenError, Run, TimeLapse, generate, load, simulate
+from morphogen.data.timelapse import Pixels
+from morphogen.data.writing import WRITERS, write_sequences
+from morphogen.synthesis.copy_check import CopyCheck
+from morphogen.synthesis.courses import Courses, stage_progress
+from morphogen.synthesis.provenance import marks_of, seen
+from morphogen.synthesis.settings import Steering
+
+
+def test_a_seed_gives_the_same_sequences_whatever_the_count(run):
+    few, many = (generate(run, count=count, seed=4).array() for count in (2, 9))
+    assert np.array_equal(few, many[:2])
+    assert not np.array_equal(few, generate(run, count=2, seed=5).array())
+    assert many.shape == (9, 8, 64, 64, 1)
+
+
+@pytest.mark.parametrize("frames", [1, 70])
+def test_any_number_of_frames(run, frames):
+    assert generate(run, count=1, frames=frames).lengths.tolist() == [frames]
+
+
+@pytest.mark.parametrize("format", WRITERS)
+def test_every_format_reads_back_as_synthetic_data(cli, run, tmp_path, format):
+    assert cli("generate", run, "--out", tmp_path, "--count", 3, "--format", format)[0] == 0
+    written, expected = load(tmp_path), generate(run, count=3)
+    error = np.abs(written.array().astype(int) - expected.array()).mean()
+    assert error <= (3 if format == "mp4" else 0)
+    assert written.synthetic
+    assert not written.notes
+    for ours, theirs in zip(written, expected, strict=True):
+        assert (list(ours.stages), ours.grades) == (theirs.stages, theirs.grades)
+        assert ours.times == pytest.approx(theirs.times)
+    assert (tmp_path / "preview.gif").is_file()
+
+
+def write(folder, format, pixels, frames):
+    sequence = TimeLapse("a", frames, np.array([0, 0.5, 1.0]), grades={"My score": "=1+1"})
+    write_sequences(folder, [sequence], format, pixels, True, lambda: {"stage_names": []})
+    return load(folder, 32)
+
+
+@pytest.mark.parametrize("channels", [1, 2, 3])
+@pytest.mark.parametrize("format", ["tiff", "npz", "png", "gif"])
+def test_deep_fluorescence_comes_back_in_its_own_scale(tmp_path, format, channels):
+    pixels = Pixels(channels, "uint16", [100.0] * channels, [4100.0] * channels, channels > 1, 0.65)
+    frames = np.broadcast_to(np.float32([0.2, 0.4, 0.8])[:channels], (3, 32, 32, channels))
+    dataset = write(tmp_path, format, pixels, frames)
+    assert dataset[0].frames[:, 0, 0].tolist() == [[51, 102, 204][:channels]] * 3
+    assert list(dataset[0].grades.items()) == [("My score", "=1+1")]
+    assert "'=1+1" in (tmp_path / "sequences.csv").read_text()
+    if format in ("tiff", "npz"):
+        (file,) = tmp_path.glob("a.*")
+        stored = tifffile.imread(file) if format == "tiff" else np.load(file)["frames"]
+        assert (stored.dtype, np.unique(stored).tolist()) == (
+            np.uint16,
+            [900, 1700, 3300][:channels],
+        )
+        alone = load(file, 32)
+        assert (alone[0].times.tolist(), alone.pixels.micrometres) == ([0, 0.5, 1], 0.65)
+
+
+def test_files_carry_what_viewers_need(tmp_path):
+    frames = np.zeros((3, 32, 32, 3), np.float32)
+    for format in ("tiff", "mp4"):
+        (tmp_path / format).mkdir()
+        write(tmp_path / format, format, Pixels(3), frames)
+    with tifffile.TiffFile(tmp_path / "tiff/a.ome.tif") as tiff:
+        assert tiff.series[0].axes == "TYXS"
+        assert 'TimeIncrement="1800.0"' in tiff.ome_metadata
+        assert "Synthetic" in tiff.ome_metadata
+    with av.open(str(tmp_path / "mp4/a.mp4")) as video:
+        codec = video.streams.video[0].codec_context
+        assert (codec.name, codec.pix_fmt) == ("h264", "yuv420p")
+
+
+def test_output_is_not_overwritten(run, tmp_path):
+    (tmp_path / "mine.txt").write_text("mine")
+    with pytest.raises(MorphogenError, match="not overwritten"):
+        generate(run, tmp_path)
+
+
+def test_steering_sets_the_labels_and_keeps_the_specimen(run):
+    timelines = ["1-cell"] * 3 + ["morula"], ["1-cell", "2-CELL", "4-cell", "morula"]
+    assert list(generate(run, count=1, timeline=timelines[0])[0].stages) == timelines[0]
+    sampler = Run(run).sampler
+    one, other = (sampler.draw(np.random.default_rng(1), 4, Steering(t)).inputs for t in timelines)
+    assert np.array_equal(one["content"], other["content"])
+    assert not np.array_equal(one["clock"], other["clock"])
+    made = generate(run, count=5, grade="c", arrest="4-cell", hours=[0, 60, 130])
+    assert {(s.grades["grade"], s.stages[-1], s.times[1]) for s in made} == {("C", "4-cell", 60)}
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"timeline": ["t9"]}, "no stage 't9'. It has 1-cell"),
+        ({"grade": "Z"}, "no grade 'Z'"),
+        ({"timeline": ["morula"], "frames": 2}, "must agree"),
+        ({"count": 0}, "--count"),
+        ({"frames": 10**6}, "--frames"),
+        ({"hours": [2, 1]}, "rising"),
+    ],
+)
+def test_bad_requests_leave_nothing_behind(run, tmp_path, options, message):
+    with pytest.raises(MorphogenError, match=message):
+        generate(run, tmp_path / "new", **options)
+    assert not list(tmp_path.iterdir())
+
+
+def test_near_copies_are_replaced(run):
+    model = Run(run)
+    unscreened = generate(model, count=4, keep_copies=True)
+    model.copies = replace(CopyCheck.of(unscreened.subset([1])), usual=torch.tensor([0.05]))
+    screened = generate(model, count=3)
+    assert np.array_equal(screened.array(), unscreened.array()[[0, 2, 3]])
+    assert screened.origin["copies_replaced"] == 1
+
+
+@pytest.fixture(scope="module")
+def courses():
+    embryos = simulate(40, 12, 16)
+    arrested = [replace(e, stages=["1-cell"] * 12, grades={"grade": "dead"}) for e in embryos[:4]]
+    dataset = load(arrested + embryos[4:], 16)
+    return dataset, Courses.of(dataset, dataset.labels, dataset.stage_names, True)
+
+
+def drawn(courses, frames=12, **steering):
+    rng = np.random.default_rng(0)
+    return [courses.draw(rng, frames, Steering(**steering)) for _ in range(500)]
+
+
+def test_drawn_courses_match_the_real_ones_and_rare_ones_keep_their_share(courses):
+    dataset, model = courses
+    labels = np.array([course.labels for course in drawn(model)])
+    assert labels.mean(0) == pytest.approx(np.mean(dataset.labels, 0), abs=0.2)
+    assert (labels[:, -1] == 0).mean() == pytest.approx(0.1, abs=0.04)
+    assert (np.diff(labels) >= 0).all()
+    assert len({course.labels.tobytes() for course in drawn(model, 100)}) > 400
+
+
+def test_pace_and_balance(courses):
+    _, model = courses
+    slow, usual, quick = (np.mean([c.labels for c in drawn(model, pace=p)]) for p in (0.5, 1, 2))
+    assert slow + 0.5 < usual < quick - 0.5
+    assert (
+        np.mean([model.grades_of(c)["grade"] == "dead" for c in drawn(model, balance=True)]) > 0.4
+    )
+
+
+@given(st.lists(st.integers(0, 4), min_size=1))
+def test_progress_always_shows_the_stage(labels):
+    assert (stage_progress(np.array(labels), 5) * 5).astype(int).tolist() == labels
+
+
+def test_provenance_knows_groups_at_another_size_and_under_other_names():
+    embryos = simulate(18, 8)
+    marks = marks_of(load([embryos[0], embryos[7]], 128))
+    renamed = [replace(e, name=f"x{i}", group=f"g{i // 3}") for i, e in enumerate(embryos)]
+    assert np.flatnonzero(seen(load(renamed), [marks])).tolist() == [0, 1, 2, 6, 7, 8]

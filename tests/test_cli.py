@@ -44,7 +44,7 @@ def test_demo_ends_with_a_report(cli, tmp_path, monkeypatch):
     from morphogen.commands import demo
 
     write = demo.write_simulated
-    monkeypatch.setattr(demo, "write_simulated", lambda folder: write(folder, 9, 5))
+    monkeypatch.setattr(demo, "write_simulated", lambda folder: write(folder, 9, 8))
     status, output, _ = cli("demo", "--out", tmp_path, "--minutes", 0.02)
     assert status == 0
     assert "simulated" in output
@@ -65,3 +65,26 @@ def test_the_wheel_works_outside_the_checkout(tmp_path):
     )
     assert result.stdout.startswith(str(tmp_path))
     assert "<!doctype html>" in result.stdout
+
+
+def test_compare_judges_all_rows_with_one_judge(cli, embryos, tmp_path):
+    options = [
+        "--recipes",
+        "fast",
+        "--sizes",
+        64,
+        "--stages",
+        "labels,3",
+        "--steps",
+        1,
+        "--count",
+        8,
+    ]
+    assert cli("compare", embryos, "--out", tmp_path, *options)[0] == 0
+    header, *rows = (tmp_path / "report/tables.csv").read_text().splitlines()
+    assert [row.partition(",")[0] for row in rows] == [
+        "fast-64px-labels",
+        "fast-64px-3",
+        "real data",
+    ]
+    assert all(name in header for name in ("class_accuracy_2", "order_accuracy_3", "stage_mse"))

@@ -61,6 +61,8 @@ def test_nothing_of_the_users_is_overwritten(source, tmp_path):
     with pytest.raises(MorphogenError, match="not overwritten"):
         prepare(source, tmp_path / "p", size=32)
     (tmp_path / "p/frames.csv").write_text("my labels")
+    with pytest.raises(MorphogenError, match="was edited"):
+        load(tmp_path / "p")
     save(source / "b/2.png", 4)
     with pytest.raises(MorphogenError, match="added or edited"):
         prepare(source, tmp_path / "p")

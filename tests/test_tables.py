@@ -33,6 +33,7 @@ VARIANTS = {
     "other computer": CLEAN.replace("im/", "C:\\Users\\x\\im\\").encode(),
     "bare names": CLEAN.replace("im/", "").replace(".png", "").encode(),
     "spaces": CLEAN.replace(",", " , ").encode(),
+    "unseen spaces": CLEAN.replace("morula", "morula\xa0", 1).replace("07,3", "07\0,3").encode(),
     "missing": CLEAN.replace("10,", "10,N/A").encode(),
     "shuffled": "\n".join(np.array(CLEAN.splitlines())[[0, 5, 2, 3, 1, 4]]).encode(),
     "minutes": CLEAN.replace("hours", "Time (min)")
@@ -158,6 +159,14 @@ def test_spellings_of_time(texts, hours):
     assert parse_times(texts, "here")[0].tolist() == pytest.approx(hours)
 
 
+@pytest.mark.parametrize(
+    "texts", [["45361.4791666667", "45362.5208333333"], ["1710070200", "1710160200"]]
+)
+def test_dates_that_lost_their_format(texts):
+    hours, are_stamps = parse_times(texts, "here")
+    assert (hours[1] - hours[0], are_stamps) == (pytest.approx(25), True)
+
+
 @pytest.mark.parametrize("texts", [["01/02/2024", "01/03/2024"], ["1,234", "5"], ["1", "2", "inf"]])
 def test_ambiguous_times_are_refused(texts):
     with pytest.raises(MorphogenError, match="here"):
@@ -172,7 +181,7 @@ def test_either_decimal_mark_gives_the_number(numbers, mark):
 
 @given(
     st.lists(
-        st.text("=+-@'\",;é a1\n", min_size=1).map(str.strip).filter(bool), min_size=1, max_size=5
+        st.text("=+-@'\",;éa1", min_size=1).map(str.strip).filter(bool), min_size=1, max_size=5
     )
 )
 def test_written_text_is_no_formula_and_reads_back(tmp_path_factory, names):

@@ -239,10 +239,10 @@ def test_weights_come_from_a_folder_or_the_message_says_where_to_put_them(tmp_pa
         "huggingface_hub.hf_hub_download", lambda *_: (tmp_path / "offline").read_bytes()
     )
     with pytest.raises(
-        MorphogenError, match=f"model.safetensors.*{tmp_path}/resnet18.tv_in1k.safetensors"
+        MorphogenError, match=f"model.safetensors.*{tmp_path}/resnet18.a1_in1k.safetensors"
     ):
         weights.network(weights.RESNET)
-    shutil.copy(file, tmp_path / "resnet18.tv_in1k.safetensors")
+    shutil.copy(file, tmp_path / "resnet18.a1_in1k.safetensors")
     assert torch.equal(
         weights.network(weights.RESNET).conv1.weight, load_file(file)["conv1.weight"]
     )

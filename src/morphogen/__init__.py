@@ -7,6 +7,9 @@ from morphogen.data.options import ReadOptions
 from morphogen.errors import MorphogenError
 
 if TYPE_CHECKING:
+    from morphogen.commands import grade, stage
+    from morphogen.commands.benefit import benefit
+    from morphogen.commands.compare import compare
     from morphogen.commands.demo import demo
     from morphogen.commands.evaluate import evaluate
     from morphogen.commands.generate import generate
@@ -24,6 +27,8 @@ _HOMES = {
     "Run": "synthesis.run",
     "TimeLapse": "data.timelapse",
     "TimeLapseDataset": "data.torch_dataset",
+    "benefit": "commands.benefit",
+    "compare": "commands.compare",
     "demo": "commands.demo",
     "evaluate": "commands.evaluate",
     "generate": "commands.generate",
@@ -39,17 +44,23 @@ __all__ = [
     "Run",
     "TimeLapse",
     "TimeLapseDataset",
+    "benefit",
+    "compare",
     "demo",
     "evaluate",
     "generate",
+    "grade",
     "load",
     "prepare",
     "simulate",
+    "stage",
     "train",
 ]
 
 
 def __getattr__(name: str) -> Any:
+    if name in ("stage", "grade"):
+        return importlib.import_module(f"morphogen.commands.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module 'morphogen' has no attribute '{name}'")
     return getattr(importlib.import_module(f"morphogen.{_HOMES[name]}"), name)

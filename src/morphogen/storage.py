@@ -99,3 +99,14 @@ def require_free(path: Path) -> None:
     """Refuse a path that holds anything already."""
     taken = any(path.iterdir()) if path.is_dir() else path.exists()
     require(not taken, f"{path} already exists and is not overwritten. Choose another --out.")
+
+
+def require_new_files(path: Path, *endings: str) -> list[Path]:
+    """A CSV file and its companions, which share its name. None of them may exist."""
+    require(path.suffix.lower() == ".csv", f"--out must name a .csv file, not {path}.")
+    paths = [path, *(path.with_name(path.stem + ending) for ending in endings)]
+    for one in paths:
+        require(
+            not one.exists(), f"{one} already exists and is not overwritten. Choose another --out."
+        )
+    return paths

@@ -9,7 +9,7 @@ from torch import nn
 from morphogen.errors import MorphogenError
 from morphogen.storage import cache_folder
 
-RESNET = "resnet18.tv_in1k"
+RESNET = "resnet18.a1_in1k"
 
 
 def local_path(file: str) -> Path:

@@ -3,7 +3,7 @@
 import logging
 import sys
 
-from morphogen.clock import mark_process_start
+from morphogen.clock import command_start, mark_process_start
 from morphogen.errors import MorphogenError
 
 
@@ -23,6 +23,8 @@ def main(arguments: list[str] | None = None) -> None:
         status = _fail(str(error), 1)
     except TyperException as error:
         status = _fail(f"{error.format_message()} See --help.", 2)
+    finally:
+        command_start()  # Spend the mark, in case this process goes on to use the API.
     if status == 130:
         print("Stopped. Training resumes when you run the same command again.", file=sys.stderr)
     sys.exit(status or 0)

@@ -6,7 +6,18 @@ from typing import Annotated, Any, Literal
 from typer import Argument, Option, Typer
 
 import morphogen
-from morphogen.cli.options import DataPath, Device, Minutes, Seed, Spans, Steps, listed, reads_data
+from morphogen.cli import labelling
+from morphogen.cli.options import (
+    DataPath,
+    Device,
+    Minutes,
+    Seed,
+    Spans,
+    Steps,
+    Symmetry,
+    listed,
+    reads_data,
+)
 from morphogen.data.options import ReadOptions
 
 app = Typer(
@@ -129,3 +140,51 @@ def evaluate(
     """Judge generated time-lapses against real ones, and write a report."""
     given: dict[str, Any] = dict(locals(), also=listed(also, "--also", str.lower))
     morphogen.evaluate(**given)
+
+
+@app.command(epilog="Example: morphogen compare photos/ --out tables --steps 1000")
+@reads_data
+def compare(
+    data: DataPath,
+    out: Annotated[Path, Option(help="A folder for the runs and the report.")],
+    recipes: str = "tganv2,tdgan",
+    sizes: str = "64,128",
+    stages: Annotated[str, Option(help="Counts of time spans, or labels.")] = "5,20",
+    minutes: Minutes = None,
+    steps: Steps = None,
+    symmetry: Symmetry = "none",
+    also: Annotated[str | None, Option(help="Any of fid,fvd,inception-v3.")] = None,
+    count: Annotated[int, Option(min=1, help="Sequences to judge from each run.")] = 128,
+    seed: Annotated[int, Option(min=0)] = 0,
+    device: Device = "auto",
+    read: ReadOptions | None = None,
+) -> None:
+    """Rerun TD-GAN's tables on DATA. The budget is for each run."""
+    given: dict[str, Any] = dict(locals(), sizes=listed(sizes, "--sizes", int))
+    for name in ("recipes", "stages", "also"):
+        given[name] = listed(given[name], f"--{name}", str.lower)
+    morphogen.compare(**given)
+
+
+@app.command(epilog="Example: morphogen benefit photos/ --out test")
+@reads_data
+def benefit(
+    data: DataPath,
+    out: Annotated[Path, Option(help="A folder for the generator and benefit.json.")],
+    minutes: Minutes = None,
+    steps: Steps = None,
+    classifier_steps: Annotated[int, Option(min=1, help="For each stage model.")] = 500,
+    seeds: Annotated[int, Option(min=1, help="Repeats of the three stage models.")] = 3,
+    groups: Annotated[int | None, Option(min=1, help="Train on only this many groups.")] = None,
+    count: Annotated[int, Option(min=1, help="Synthetic sequences.")] = 500,
+    size: Literal[64, 128] = 64,
+    symmetry: Symmetry = "none",
+    device: Device = "auto",
+    read: ReadOptions | None = None,
+) -> None:
+    """Test whether synthetic data helps a stage model on DATA."""
+    morphogen.benefit(**locals())
+
+
+app.add_typer(labelling.stage, name="stage")
+app.add_typer(labelling.grade, name="grade")

@@ -5,7 +5,7 @@ import inspect
 from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 from typer import Argument, Option
 
@@ -21,6 +21,10 @@ Device = Annotated[str, Option(help="auto, cpu, cuda, cuda:N or mps.")]
 Seed = Annotated[int | None, Option(min=0, help="Seed of all randomness. [default: 0]")]
 Minutes = Annotated[
     float | None, Option(min=0.01, help="Wall-clock budget. A larger one extends a finished run.")
+]
+Symmetry = Annotated[
+    Literal["none", "mirror", "all"],
+    Option(help="Turns and mirrors that keep a specimen plausible."),
 ]
 Steps = Annotated[int | None, Option(min=1, help="A budget in steps instead.")]
 Spans = Annotated[

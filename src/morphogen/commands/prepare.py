@@ -5,7 +5,7 @@ from morphogen.data import cache
 from morphogen.data.loading import is_current, read_into, same_reading
 from morphogen.data.options import DEFAULT_SIZE, ReadOptions
 from morphogen.data.pictures import save_contact_sheet
-from morphogen.data.summary import summary
+from morphogen.data.summary import announce
 from morphogen.data.timelapse import Dataset
 from morphogen.errors import require, require_range
 from morphogen.storage import PathLike, atomic_folder, kind_of, require_free
@@ -42,7 +42,6 @@ def prepare(
             (partial / "notes.txt").write_text(notes, encoding="utf-8", errors="replace")
             cache.seal(partial)
     dataset = cache.open_prepared(folder)
-    for line in summary(dataset):
-        log.info("%s", line)
+    announce(dataset)
     log.info("Check the result in %s", folder / "contact-sheet.png")
     return dataset

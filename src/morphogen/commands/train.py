@@ -13,7 +13,7 @@ from morphogen.clock import command_start
 from morphogen.data.loading import Data, load
 from morphogen.data.options import ReadOptions
 from morphogen.data.pictures import save_contact_sheet
-from morphogen.data.summary import shortened, summary
+from morphogen.data.summary import announce, warn_of
 from morphogen.data.timelapse import Dataset
 from morphogen.data.writing import to_bytes
 from morphogen.errors import require
@@ -127,11 +127,10 @@ def _long_enough(dataset: Dataset, settings: Settings) -> Dataset:
     require(
         len(kept), f"No sequence has the {needed} frames that --frames {settings.frames} needs."
     )
-    short = [sequence.name for sequence in dataset if len(sequence) < needed]
-    note = f"Sequences with under {needed} frames, too short to train on ({len(short)}): "
-    for line in summary(dataset) + [shortened(note + ", ".join(short))] * bool(short):
-        if cluster.rank() == 0:
-            log.info("%s", line)
+    if cluster.rank() == 0:
+        announce(dataset)
+        short = [sequence.name for sequence in dataset if len(sequence) < needed]
+        warn_of(f"Sequences with under {needed} frames, too short to train on", short)
     return dataset.subset(kept)
 
 

@@ -23,7 +23,7 @@ from morphogen.data.store import FrameStore
 from morphogen.data.timelapse import Dataset, Pixels, TimeLapse
 from morphogen.errors import MorphogenError, require
 
-_FILES_PER_JOB = 32
+_FILES_PER_JOB = 64
 T = TypeVar("T")
 R = TypeVar("R")
 Opener = Callable[[str, bool], Iterable[decoding.Recording]]

@@ -10,7 +10,7 @@ import numpy as np
 
 from morphogen.data.tables import write_table
 from morphogen.data.timelapse import Dataset, Pixels, TimeLapse
-from morphogen.errors import MorphogenError
+from morphogen.errors import MorphogenError, require
 from morphogen.storage import MANIFEST, read_manifest, write_manifest
 
 KIND = "prepared dataset"
@@ -72,6 +72,17 @@ def _readable_files(folder: Path) -> dict[str, str]:
 
 def seal(folder: Path) -> None:
     write_manifest(folder, KIND, read_manifest(folder, KIND) | {"files": _readable_files(folder)})
+
+
+def require_unedited(folder: Path) -> None:
+    """The tables only show how files were read. An edit there would otherwise go unheeded."""
+    sealed, now = read_manifest(folder, KIND).get("files", {}), _readable_files(folder)
+    for name in ("frames.csv", "sequences.csv"):
+        require(
+            name not in now or now[name] == sealed.get(name),
+            f"{folder / name} was edited, but it only shows how the files were read. Move it to "
+            "the source folder to use your changes, or delete it.",
+        )
 
 
 def is_untouched(folder: Path) -> bool:

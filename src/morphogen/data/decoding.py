@@ -10,6 +10,7 @@ from typing import Any
 from xml.etree import ElementTree
 
 import numpy as np
+import simplejpeg
 import tifffile
 from PIL import Image, ImageOps, ImageSequence
 
@@ -28,6 +29,7 @@ _IN_MEMORY_BYTES = 2**27
 # Decoding JPEG at a reduced size aliases, unless this much is left for the real resize.
 _DRAFT_MARGIN = 1.5
 _EXIF_ORIENTATION = 274
+_START_OF_SCAN = b"\xff\xda"
 _NOT_INTENSITIES = [tifffile.PHOTOMETRIC[name] for name in ("PALETTE", "MINISWHITE", "SEPARATED")]
 
 
@@ -54,7 +56,7 @@ def open_file(path: Path, stack: bool, size: int, options: ReadOptions) -> Itera
     elif name.endswith(VENDOR):
         yield from _vendor(path, options)
     else:
-        yield Recording(_pillow(path, size))
+        yield Recording(_plain_jpeg(path, size) or _pillow(path, size))
 
 
 def extra_axes(path: Path, options: ReadOptions) -> set[str]:
@@ -82,6 +84,25 @@ def from_array(name: str, array: Any, axes: str, stack: bool, options: ReadOptio
     axes = axis_names.resolve(name, array.shape, axes, stack, options)
     fluorescence = "C" in axis_names.extra(array.shape, axes)
     return Recording(axis_names.frames_of(array, axes, options), fluorescence=fluorescence)
+
+
+def _plain_jpeg(path: Path, size: int) -> list[Image.Image] | None:
+    """Most frames are such files, and Pillow's header parser would take a fifth of their time."""
+    if not path.name.lower().endswith((".jpg", ".jpeg")):
+        return None
+    with open(path, "rb", buffering=0) as file:
+        content = file.read()
+    if b"Exif\0\0" in content[: content.find(_START_OF_SCAN)]:
+        return None
+    try:
+        height, width, space, _ = simplejpeg.decode_jpeg_header(content)
+        require_frame_size(path, height, width)
+        shrink = next((n for n in (8, 4, 2) if max(height, width) >= n * _DRAFT_MARGIN * size), 1)
+        least = {"min_height": height // shrink, "min_width": width // shrink}
+        values = simplejpeg.decode_jpeg(content, "GRAY" if space == "Gray" else "RGB", **least)
+    except (ValueError, KeyError):
+        return None  # It is strict about harmless oddities. Pillow tells those from damage.
+    return [Image.fromarray(values[..., 0] if space == "Gray" else values)]
 
 
 def _pillow(path: Path, size: int) -> Iterator[Array | Image.Image]:

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import PurePosixPath
 from statistics import median
 
@@ -28,6 +29,7 @@ def natural(names: Sequence[str]) -> list[str]:
     return natsorted(names, alg=ns.IGNORECASE)
 
 
+@lru_cache(2**16)
 def stem(file: str) -> str:
     name = file.rpartition("/")[2]
     return (name.rpartition(".")[0] or name).removesuffix(".ome").removesuffix(".OME")
@@ -183,7 +185,7 @@ def from_pattern(plan: Plan, files: Sequence[str], options: ReadOptions) -> None
     if not roles:
         return from_names(plan, list(fields), options)
     role = "hours" if "hours" in roles else "time"
-    times, stamps = parse_times([f.get(role, "") for f in fields.values()], "--pattern")
+    times, stamps = parse_times([f.get(role, "") for f in fields.values()], "--pattern", 1)
     sequences: dict[str, PlannedSequence] = {}
     for (file, found), time in zip(fields.items(), times, strict=True):
         name = found.get("sequence") or file.rpartition("/")[0] or plan.root.resolve().name

@@ -2,7 +2,6 @@
 
 import math
 import re
-import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
@@ -13,12 +12,12 @@ from morphogen.data import layouts
 from morphogen.data.options import ReadOptions
 from morphogen.data.plan import Entry, Plan, PlannedSequence, start_at_zero
 from morphogen.data.scan import MEDIA
-from morphogen.data.tables import Table
+from morphogen.data.tables import Table, tidy
 from morphogen.errors import require
 
 
 def _folded(name: str) -> str:
-    return unicodedata.normalize("NFC", name).casefold()
+    return tidy(name).casefold()
 
 
 def _bare(name: str) -> str:

@@ -188,6 +188,7 @@ def _from_prepared(
         _stored(options) == _stored(ReadOptions()),
         f"{folder} is already prepared. Give the options for reading files to prepare instead.",
     )
+    cache.require_unedited(folder)
     dataset = cache.open_prepared(folder)
     source = read_manifest(folder, cache.KIND)["source"]
     size, path = size or dataset.size, Path(source["path"])

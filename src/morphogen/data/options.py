@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from morphogen.errors import require, require_range
+from morphogen.errors import MorphogenError, require, require_range
 from morphogen.storage import PathLike
 
 MAX_PIXELS = 80_000_000
@@ -39,11 +39,11 @@ class ReadOptions:
 
 
 def require_frame_size(name: object, height: int, width: int) -> None:
-    require(
-        height * width <= MAX_PIXELS,
-        f"{name} has frames of {width} x {height} pixels; the limit is {MAX_PIXELS:,}. "
-        "Crop or bin them.",
-    )
+    if height * width > MAX_PIXELS:
+        raise MorphogenError(
+            f"{name} has frames of {width} x {height} pixels; the limit is {MAX_PIXELS:,}. "
+            "Crop or bin them."
+        )
 
 
 def require_length(name: object, frames: int) -> None:

@@ -23,8 +23,9 @@ class Frame:
 def fit(source: Array | Image.Image, size: int, channels: tuple[int, ...], name: str) -> Frame:
     """Scale the longer side to `size` with antialiasing, and pad the shorter one."""
     if isinstance(source, Image.Image) and not channels:
-        values = np.asarray(_shrunk(source, size))
-        return Frame(_squared(np.atleast_3d(values), size), "uint8", max(source.size))
+        small = _shrunk(source, size)
+        values = np.frombuffer(small.tobytes(), np.uint8).reshape(small.height, small.width, -1)
+        return Frame(_squared(values, size), "uint8", max(source.size))
     array = np.atleast_3d(np.asarray(source))
     if channels:
         count = array.shape[-1]

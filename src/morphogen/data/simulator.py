@@ -25,12 +25,14 @@ def _embryo(index: int, frames: int, size: int, seed: int) -> TimeLapse:
     # Positions are complex numbers, so that a turn is a product.
     plane = (axis + 1j * axis[:, None] - complex(*rng.normal(0, 0.06, 2))) / rng.uniform(0.85, 1.05)
     plane = plane * np.exp(2j * np.pi * rng.random())
+    plane = plane + rng.uniform(0, 0.12) * np.exp(2j * np.pi * rng.random()) * plane.conj()  # Oval.
+    shell, shade = rng.uniform(0.7, 0.8), rng.uniform(0.36, 0.46)
     jitter = rng.normal(0, 0.03, 8) + 1j * rng.normal(0, 0.03, 8)
     fragments = 0.52 * np.exp(2j * np.pi * rng.random(_FRAGMENTS[grade]))
     light = rng.uniform(0.5, 0.65) + 0.04 * plane.real
     images = []
     for hour, stage in zip(hours, stages, strict=True):
-        image = _disc(light, plane, 0, 0.74, 0.68)
+        image = _disc(light, plane, 0, shell, 0.68)
         image = _disc(image, plane, 0, 0.64, 0.58)
         cells = min(2**stage, 8)
         spread, radius = [(0, 0.5), (0.25, 0.34), (0.31, 0.27), (0.37, 0.2), (0.24, 0.29)][
@@ -38,10 +40,10 @@ def _embryo(index: int, frames: int, size: int, seed: int) -> TimeLapse:
         ]
         centres = spread * np.exp(2j * np.pi * np.arange(cells) / cells) + jitter[:cells]
         for centre in centres:
-            image = _disc(image, plane, centre, radius, 0.42, rim=0.2 if stage < 4 else 0.04)
+            image = _disc(image, plane, centre, radius, shade, rim=0.2 if stage < 4 else 0.04)
         if stage == 5:
             cavity = min(0.42, 0.2 + (hour - onsets[5]) / 100)
-            image = _disc(_disc(image, plane, 0, 0.58, 0.42), plane, 0.1, cavity, 0.7)
+            image = _disc(_disc(image, plane, 0, 0.58, shade), plane, 0.1, cavity, 0.7)
         for fragment in fragments if stage else []:
             image = _disc(image, plane, fragment, 0.055, 0.3)
         images.append(image + rng.normal(0, 0.01, image.shape))

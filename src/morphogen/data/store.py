@@ -10,7 +10,7 @@ import numpy as np
 from morphogen.data.options import MAX_FRAMES
 from morphogen.data.resizing import Frame
 from morphogen.data.timelapse import Array, Pixels
-from morphogen.errors import require
+from morphogen.errors import MorphogenError, require
 
 _BLOCK = 64
 _GREY_TOLERANCE = 3  # Video codecs tint grey by this much.
@@ -34,7 +34,10 @@ class FrameStore:
     def append(self, frames: Sequence[Frame], name: str) -> None:
         for start in range(0, len(frames), _BLOCK):
             block = frames[start : start + _BLOCK]
-            values = np.stack(np.broadcast_arrays(*(frame.values for frame in block)))
+            widest = max((frame.values for frame in block), key=np.size)
+            values = np.empty((len(block), *widest.shape), widest.dtype)
+            for row, frame in zip(values, block, strict=True):
+                row[:] = frame.values
             tolerance = _GREY_TOLERANCE if values.dtype == np.uint8 else 0
             if not self.coloured and values.shape[-1] > 1:
                 self.coloured = bool(np.ptp(values, axis=-1).max() > tolerance)
@@ -48,8 +51,9 @@ class FrameStore:
 
     def note_depth(self, dtype: str, name: str) -> None:
         self.depths.setdefault("float32" if dtype.startswith("float") else dtype, name)
-        found = " and ".join(f"{file} is {depth}" for depth, file in self.depths.items())
-        require(len(self.depths) == 1, f"{found}, so they share no intensity scale. Convert one.")
+        if len(self.depths) > 1:
+            found = " and ".join(f"{file} is {depth}" for depth, file in self.depths.items())
+            raise MorphogenError(f"{found}, so they share no intensity scale. Convert one.")
 
     def finish(self, fluorescence: bool, scale: Pixels | None) -> Pixels:
         """Complete the file. `scale` is a model's, where frames must match what it learnt on."""

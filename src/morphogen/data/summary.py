@@ -1,7 +1,9 @@
 """What was found in DATA, in words."""
 
+import logging
 import re
 from collections import Counter
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -9,6 +11,7 @@ from morphogen.data.layouts import natural
 from morphogen.data.timelapse import Dataset
 
 _NAMES_SHOWN = 12
+log = logging.getLogger(__name__)
 
 
 def shortened(note: str) -> str:
@@ -44,4 +47,20 @@ def summary(dataset: Dataset) -> list[str]:
         lines.append(f"Grades in '{column}': {counted}; {len(dataset) - grades.total()} ungraded")
     if splits := Counter(sequence.split for sequence in dataset if sequence.split):
         lines.append("Splits: " + ", ".join(f"{name} ({n})" for name, n in splits.items()))
-    return lines + [shortened(note) for note in dataset.notes]
+    return lines
+
+
+def announce(dataset: Dataset) -> None:
+    for line in summary(dataset):
+        log.info("%s", line)
+    warn_of_notes(dataset)
+
+
+def warn_of_notes(dataset: Dataset) -> None:
+    for note in dataset.notes:
+        log.warning("%s", shortened(note))
+
+
+def warn_of(what: str, names: Sequence[str]) -> None:
+    if names:
+        log.warning("%s", shortened(f"{what} ({len(names)}): {', '.join(names)}"))

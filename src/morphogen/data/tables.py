@@ -36,7 +36,21 @@ _TITLES = {
     "grade": ("grade( .+)?|.+ grade|te|icm",),
     "split": ("split",),
 }
-_MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "-", "?", "–", "—"}
+_MISSING = {
+    "",
+    "na",
+    "n/a",
+    "nan",
+    "null",
+    "-",
+    "?",
+    "–",
+    "—",
+    "#n/a",
+    "#div/0!",
+    "#value!",
+    "#ref!",
+}
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 _HEADER_SEARCH_ROWS = 50
 
@@ -65,9 +79,14 @@ class Table:
 
     def times(self, role: str) -> tuple[Array, bool]:
         title = next(iter(self.columns[role]))
-        unit = unit_in(title) if role == "time" else None
+        unit = unit_in(title) if role == "time" else 1
         texts = ["" if cell.lower() in _MISSING else cell for cell in self.cells(role)]
-        return parse_times(texts, f"{self.path}, column '{title}'", unit or 1, self.decimal_comma)
+        return parse_times(texts, f"{self.path}, column '{title}'", unit, self.decimal_comma)
+
+
+def tidy(text: str) -> str:
+    """Without the differences that nobody sees: kinds of space, and ways to encode a letter."""
+    return " ".join(unicodedata.normalize("NFKC", text).replace("\0", " ").split())
 
 
 def as_label(cell: str) -> str:
@@ -220,7 +239,7 @@ def text_rows(path: Path, text: str, separator: str) -> Iterator[Row]:
 def _filled(rows: Iterable[list[str]]) -> Iterator[Row]:
     """Numbered rows with tidy cells, without empty rows and trailing empty cells."""
     for line, row in enumerate(rows, 1):
-        cells = [unicodedata.normalize("NFC", cell).strip() for cell in row]
+        cells = list(map(tidy, row))
         cells = [c[1:] if c[:1] == "'" and _FORMULA.match(c) else c for c in cells]
         while cells and not cells[-1]:
             cells.pop()

@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 
 import numpy as np
-import pandas as pd
 
 from morphogen.data.timelapse import Array
 from morphogen.errors import MorphogenError, require
@@ -17,6 +16,8 @@ HOURS_PER_UNIT = {
     **dict.fromkeys(("week", "weeks"), 168.0),
     "ms": 1 / 3_600_000,
 }
+# Dates that lost their format: Excel's days and Unix seconds. (Lowest, highest, seconds per unit.)
+_SERIAL_DATES = ((32_000, 73_000, 86_400), (6e8, 4.2e9, 1))
 _NUMBER = re.compile(r"([+-]?[\d.,]*\d[\d.,]*(?:e[+-]?\d+)?)([a-z]*)")
 _DURATION = re.compile(r"(\d+):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?")
 _COMPACT_STAMP = re.compile(r"((?:19|20)\d\d[01]\d[0-3]\d)(?:[_T -]?(\d{4}|\d{6}))?")
@@ -30,7 +31,7 @@ def unit_in(title: str) -> float | None:
 
 
 def parse_times(
-    texts: Sequence[str], where: str, unit: float = 1.0, decimal_comma: bool = False
+    texts: Sequence[str], where: str, unit: float | None = None, decimal_comma: bool = False
 ) -> tuple[Array, bool]:
     """Hours for each text (NaN for ""), and whether they are timestamps and so need an origin."""
     distinct = [text for text in dict.fromkeys(texts) if text]
@@ -38,7 +39,10 @@ def parse_times(
     if all(_DURATION.fullmatch(text) for text in distinct):
         hours = [_duration(text) for text in distinct]
     elif _are_numbers(distinct):
-        hours = _numbers(distinct, where, unit, decimal_comma)
+        hours = _numbers(distinct, where, unit or 1, decimal_comma)
+        for low, high, seconds in [] if unit else _SERIAL_DATES:
+            if not stamps and low < min(hours) and max(hours) < high:
+                hours, stamps = [round(number * seconds) / 3600 for number in hours], True
     else:
         hours, stamps = _timestamps(distinct, where), True
     known = dict(zip(distinct, hours, strict=True))
@@ -82,7 +86,7 @@ def _numbers(texts: Sequence[str], where: str, unit: float, decimal_comma: bool)
         plain = plain.replace(",", "." if decimal_comma else "")
         match = _NUMBER.fullmatch(plain)
         scale = match and (HOURS_PER_UNIT.get(match[2]) if match[2] else unit)
-        value = pd.to_numeric(match[1], errors="coerce") * scale if match and scale else np.nan
+        value = float(match[1]) * scale if match and scale and plain.count(".") < 2 else np.nan
         require(np.isfinite(value), f"{where}: cannot read '{text}' as a time.")
         hours.append(float(value))
     return hours
@@ -94,6 +98,8 @@ def _dotted(number: str) -> bool:
 
 
 def _timestamps(texts: Sequence[str], where: str) -> list[float]:
+    import pandas as pd  # Slow to import, and most data has no timestamps.
+
     found = {text: _DAY_OR_MONTH_FIRST.fullmatch(text) for text in texts}
     dates = [match for match in found.values() if match]
     day_first = any(int(date[1]) > 12 or date[2] == "." for date in dates)

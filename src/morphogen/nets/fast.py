@@ -1,6 +1,6 @@
 """The networks of the `fast` recipe."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -119,21 +119,20 @@ class Generator(nn.Module):
         return torch.addcmul(self.mean, image, self.std)
 
 
-def _doubled(image: Tensor) -> Tensor:
-    """Bilinear upsampling as two small matrix products, several times as fast for few channels."""
-    side = image.shape[-1]
-    with torch.autocast(image.device.type, enabled=False):
-        identity = torch.eye(side, device=image.device)[None]
-        weights = F.interpolate(identity, scale_factor=2.0, mode="linear")[0]
-        return weights.T @ (image @ weights)
+def _on_both_axes(images: Tensor, along_one: Callable[[Tensor], Tensor]) -> Tensor:
+    """A separable linear filter as two matrix products: several times as fast on few channels."""
+    with torch.autocast(images.device.type, enabled=False):
+        weights = along_one(torch.eye(images.shape[-1], device=images.device)[None])[0]
+        return weights.T @ (images @ weights)
+
+
+def _doubled(images: Tensor) -> Tensor:
+    return _on_both_axes(images, lambda x: F.interpolate(x, scale_factor=2.0, mode="linear"))
 
 
 def fine_detail(images: Tensor) -> Tensor:
     """What a 3x3 blur removes, in 4x4 tiles. A strided backbone is blind to part of it."""
-    channels = images.shape[1]
-    kernel = images.new_full((channels, 1, 3, 3), 1 / 9)
-    with torch.autocast(images.device.type, enabled=False):
-        blurred = F.conv2d(F.pad(images, (1, 1, 1, 1), "replicate"), kernel, groups=channels)
+    blurred = _on_both_axes(images, lambda x: F.avg_pool1d(F.pad(x, (1, 1), "replicate"), 3, 1))
     return F.pixel_unshuffle(images - blurred, 4).contiguous(memory_format=torch.channels_last)
 
 

@@ -58,4 +58,5 @@ class Trunk(nn.Module):
 
 def pooled(levels: list[Tensor]) -> Tensor:
     """Every level's mean over space. The early ones keep the colour that late ones discard."""
-    return torch.cat([level.mean((2, 3)) for level in levels], 1).float()
+    # Channels last here too, or the gradients would come back in another, slower layout.
+    return torch.cat([level.movedim(1, -1).mean((1, 2)) for level in levels], 1).float()

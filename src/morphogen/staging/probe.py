@@ -25,10 +25,15 @@ def features_of(
 
 @torch.enable_grad()
 def fit_head(
-    head: StageHead, features: Tensor, labels: Tensor, seed: int, steps: int = 300
+    head: StageHead,
+    features: Tensor,
+    labels: Tensor,
+    seed: int,
+    steps: int = 300,
+    noise: float = 0.5,
 ) -> None:
     """Noise on the features keeps it smooth, which a loss that flows through it needs."""
-    head.adapt_to(features)
+    head.standardise.fit(features)
     head.requires_grad_(True)
     optimizer = torch.optim.AdamW(head.parameters(), 2e-3, weight_decay=0.1)
     random = torch.Generator().manual_seed(seed)
@@ -36,8 +41,8 @@ def fit_head(
     for step in range(steps):
         optimizer.param_groups[0]["lr"] = 2e-3 * (1 - step / steps)
         chosen = torch.randint(len(features), (128,), generator=random).to(features.device)
-        noise = torch.randn(128, features.shape[1], generator=random).to(features.device)
-        F.cross_entropy(head(features[chosen] + 0.5 * spread * noise), labels[chosen]).backward()
+        jitter = torch.randn(128, features.shape[1], generator=random).to(features.device)
+        F.cross_entropy(head(features[chosen] + noise * spread * jitter), labels[chosen]).backward()
         optimizer.step()
         optimizer.zero_grad()
     head.requires_grad_(False)

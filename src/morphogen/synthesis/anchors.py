@@ -15,6 +15,7 @@ from morphogen.training.frames import oriented
 
 _FRAMES, _SIDE = 4, 16
 _MOST_FITTED = 1500
+_POINTS_PER_AXIS = 8  # With fewer, fresh noise would land far from every real specimen.
 
 
 def anchor_codes(dataset: Dataset, clock: Array, orientations: int, length: int) -> Array:
@@ -44,7 +45,7 @@ def anchor_codes(dataset: Dataset, clock: Array, orientations: int, length: int)
     fitted = evenly(len(small), min(len(small), _MOST_FITTED // orientations))
     sample = torch.cat([descriptions(turn)[fitted] for turn in range(orientations)])
     axes = torch.pca_lowrank(sample, min(length + 8, len(sample)), niter=4)[2]
-    axes = axes[:, : min(length, len(sample) - 1)]
+    axes = axes[:, : min(length, len(sample) // _POINTS_PER_AXIS)]
     scores = torch.cat([descriptions(turn) @ axes for turn in range(orientations)])
     normal = torch.special.ndtri((scores.argsort(0).argsort(0) + 0.5) / len(scores))
     return normal.view(orientations, len(small), axes.shape[1]).numpy()

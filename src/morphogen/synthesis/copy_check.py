@@ -21,8 +21,9 @@ _SIDE, _RINGS, _ANGLES, _HARMONICS = 32, 10, 24, 6
 _REACH = 4  # The largest shift that is searched: an eighth of the side.
 _QUERY_FRAMES = 8
 _CALIBRATION_SEQUENCES = 64
-# Different specimens rarely come closer than three quarters of their usual distance.
-_THRESHOLD = 0.65
+# The threshold lies just under how close different specimens come, within these shares of their
+# usual distance. The floor keeps duplicates in the real data from switching the check off.
+_LOWEST, _HIGHEST = 0.4, 0.65
 
 
 @cache
@@ -79,7 +80,10 @@ class CopyCheck:
     @property
     def threshold(self) -> float:
         """0 where there are too few specimens to set one."""
-        return _THRESHOLD * float(self.usual.median()) if len(self.usual) else 0.0
+        if not len(self.usual):
+            return 0.0
+        median, near = float(self.usual.median()), float(self.usual.quantile(0.05))
+        return float(np.clip(0.85 * near, _LOWEST * median, _HIGHEST * median))
 
     @classmethod
     def of(cls, dataset: Dataset, most_frames: int = 32, shifts: bool = False) -> "CopyCheck":

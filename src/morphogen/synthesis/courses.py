@@ -101,6 +101,8 @@ class Courses:
     def draw(self, rng: np.random.Generator, frames: int, steering: Steering) -> Course:
         timeline = np.array([self._stage(name) for name in steering.timeline], int)
         weights = self._allowed(steering.grade) * (self._rarity() if steering.balance else 1)
+        # A recording that was cut short says less about a whole development.
+        weights = weights * np.minimum(1, np.median(self.steps) / self.steps)
         if len(timeline) and self.labelled:
             gaps = np.abs(self._labels(self.onsets, np.linspace(0, 1, frames)) - timeline).mean(1)
             weights = weights * np.exp(-10 * (gaps - gaps[weights > 0].min()).clip(0))

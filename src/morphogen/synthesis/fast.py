@@ -33,11 +33,12 @@ FRAMES = 3
 _WIDTHS = {"narrow": (128, 128, 64, 32, 16, 16, 8), "wide": (256, 256, 128, 64, 32, 32, 16)}
 _HEAD_WIDTH = 64
 _RATE, _BETAS = 1e-3, (0.0, 0.99)
-_ANCHOR_LENGTH = 16
+_ANCHOR_LENGTH = 32
 _ANCHOR_SHARE = (
     0.9  # The rest of an anchored code is noise, which blurs one specimen into the next.
 )
-_LIKENESS_WEIGHT = 3.0
+# Asking for a likeness speeds up the start, but blurs what the code cannot say, so it fades out.
+_LIKENESS_WEIGHT, _LIKENESS_UNTIL = 3.0, 0.6
 
 
 class Fast(Recipe):
@@ -123,7 +124,8 @@ class Fast(Recipe):
             "clock": self.clock[frames],
             "labels": self.labels[frames].astype(np.float32),
         }
-        return Batch(arrays)
+        likeness = _LIKENESS_WEIGHT * max(0, 1 - moment.progress / _LIKENESS_UNTIL)
+        return Batch(arrays | {"likeness": np.array([likeness])}, likeness > 0)
 
     def _generate(self, generator: nn.Module, content: Tensor, clock: Tensor) -> Tensor:
         def noise(*shape: int) -> Tensor:
@@ -140,7 +142,8 @@ class Fast(Recipe):
             real = oriented(real, batch["turns"])
         fake = self._generate(self.generator, batch["content"], clock)
         real_levels, fake_levels = (
-            self._levels(shifted(clips, batch["offsets"]).flatten(0, 1)) for clips in (real, fake)
+            self._levels(shifted(clips, batch["offsets"]).flatten(0, 1))
+            for clips in (real, _as_saved(fake))
         )
         real_features, fake_features = (
             judge.standardised(real_levels),
@@ -155,11 +158,12 @@ class Fast(Recipe):
         judge.requires_grad_(False)
         parts = {"adversarial": _total(F.softplus(-x) for x in judge(fake_features, clock))}
         judge.requires_grad_(True)
-        pairs = zip(fake_features[:-1], real_features[:-1], strict=True)
-        in_features = _total((f - r).square() for f, r in pairs) / (len(fake_features) - 1)
-        parts["likeness"] = in_features + ((fake - real) / self.generator.std).abs().mean()
-        loss = parts["adversarial"] + _LIKENESS_WEIGHT * parts["likeness"]
-        loss = loss + 10 * (fake - fake.clamp(0, 1)).square().mean()
+        loss = parts["adversarial"] + 10 * (fake - fake.clamp(0, 1)).square().mean()
+        if variant:
+            pairs = zip(fake_features[:-1], real_features[:-1], strict=True)
+            in_features = _total((f - r).square() for f, r in pairs) / (len(fake_features) - 1)
+            parts["likeness"] = in_features + ((fake - real) / self.generator.std).abs().mean()
+            loss = loss + batch["likeness"][0] * parts["likeness"]
         if self.settings.td_weight:
             seen, wanted = (
                 self.td.stages_from(pooled(levels[:-1])).view(-1, FRAMES)
@@ -189,6 +193,11 @@ class Fast(Recipe):
 
         calibrate(sampler, run_batch, 30)
         return sampler
+
+
+def _as_saved(images: Tensor) -> Tensor:
+    """Clipped and rounded to 8 bits like real frames, with the gradient passed straight through."""
+    return images + ((images.clamp(0, 1) * 255).round() / 255 - images).detach()
 
 
 def _total(terms: Iterator[Tensor]) -> Tensor:

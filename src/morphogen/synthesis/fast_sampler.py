@@ -34,6 +34,7 @@ def clock_features(
 
 class FastSampler(Sampler):
     steerable = True
+    cpu_batch_pixels = 2**18  # Small enough for the processor's cache.
     pool: Tensor
 
     def __init__(self, config: dict[str, Any]) -> None:

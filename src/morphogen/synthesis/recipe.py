@@ -2,7 +2,7 @@
 
 import importlib
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar
@@ -49,10 +49,15 @@ class Sampler(nn.Module, ABC):
     """A trained generator, with nothing that only training needs. `config` rebuilds it."""
 
     steerable: ClassVar[bool] = False
+    cpu_batch_pixels: ClassVar[int] = 2**20
 
     def __init__(self, config: dict[str, Any]) -> None:
         super().__init__()
         self.config = config
+
+    @classmethod
+    def batch_size(cls, runtime: Runtime, frames: int, size: int) -> int:
+        return max(1, (2**23 if runtime.is_cuda else cls.cpu_batch_pixels) // (frames * size**2))
 
     @abstractmethod
     def draw(self, rng: np.random.Generator, frames: int, steering: Steering) -> Specimen: ...
@@ -67,8 +72,8 @@ class Recipe(ABC):
 
     sampler_type: ClassVar[type[Sampler]]
     networks: nn.ModuleDict
-    optimizers: Mapping[str, list[Optimizer]]
-    averaged: Mapping[str, float]
+    optimizers: dict[str, list[Optimizer]]
+    averaged: dict[str, float]
     averages: nn.ModuleDict
 
     def __init__(self, setup: Setup) -> None:

@@ -41,4 +41,7 @@ class Reviewer:
             frames = render(sampler, self.runtime, specimens).flatten(0, 1).movedim(-1, 1)
             parts.append(self._features(frames.to(self.runtime.device)))
         features = torch.cat(parts) / self.scale
-        return frechet(self.real, features) if features.isfinite().all() else 1e30
+        if not features.isfinite().all():
+            return 1e30
+        # Start, middle and end apart, so that good frames at the wrong times do not pass.
+        return sum(frechet(self.real[t::_FRAMES], features[t::_FRAMES]) for t in range(_FRAMES))

@@ -105,8 +105,7 @@ class Run:
         require_range("--count", count, 1, MAX_COUNT)
         require_range("--seed", seed, 0, MAX_SEED)
         # Always whole batches: another shape could round differently.
-        budget = 2**22 if self.runtime.is_cuda else 2**17 if self.recipe == "fast" else 2**19
-        batch = max(1, budget // (frames * self.size**2))
+        batch = self.sampler.batch_size(self.runtime, frames, self.size)
         made = in_a_row = 0
         for first in counting(0, batch):
             specimens = draw(self.sampler, seed, range(first, first + batch), frames, steering)

@@ -1,6 +1,6 @@
 """What the loop needs to know about the thing it trains."""
 
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
@@ -34,8 +34,8 @@ class Loss:
 
 class Job(Protocol):
     networks: nn.ModuleDict  # Everything that a checkpoint must hold.
-    optimizers: Mapping[str, list[Optimizer]]  # By network.
-    averaged: Mapping[str, float]  # The decay of each network's moving average.
+    optimizers: dict[str, list[Optimizer]]  # By network.
+    averaged: dict[str, float]  # The decay of each network's moving average.
     averages: nn.ModuleDict  # Those averages. The loop sets them.
 
     def draw(self, rng: np.random.Generator, moment: Moment) -> Batch:

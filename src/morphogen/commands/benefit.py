@@ -1,0 +1,116 @@
+import logging
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from morphogen.commands.generate import generate
+from morphogen.commands.stage import labelled_only, with_stages_of
+from morphogen.commands.train import train
+from morphogen.data.loading import Data, load
+from morphogen.data.options import ReadOptions
+from morphogen.data.splits import split_by_group
+from morphogen.data.timelapse import Array
+from morphogen.errors import require, require_range
+from morphogen.intervals import group_interval, with_interval
+from morphogen.staging.accuracy import frame_groups, labelled_frames
+from morphogen.staging.fitting import fit_stage_model
+from morphogen.storage import PathLike, require_free, write_json, write_manifest
+from morphogen.training.budget import Budget
+from morphogen.training.device import choose_runtime
+from morphogen.training.folder import earlier_manifest
+
+_KIND = "benefit test"
+log = logging.getLogger(__name__)
+
+
+def benefit(
+    data: Data,
+    out: PathLike,
+    *,
+    minutes: float | None = None,
+    steps: int | None = None,
+    classifier_steps: int = 500,
+    seeds: int = 3,
+    groups: int | None = None,
+    count: int = 500,
+    size: int = 64,
+    symmetry: str = "none",
+    device: str = "auto",
+    read: ReadOptions | None = None,
+) -> dict[str, Any]:
+    """Does synthetic data help a stage model on this set? The budget is the generator's.
+
+    `groups` trains on only that many, to see what a smaller lab would gain.
+    """
+    require_range("--classifier-steps", classifier_steps, 1, 1_000_000)
+    require_range("--seeds", seeds, 1, 100)
+    require_range("--groups", groups, 1, 1_000_000)
+    folder, runtime = Path(out), choose_runtime(device)
+    started = earlier_manifest(folder, _KIND)
+    require_free(folder / "benefit.json")
+    training, unseen = split_by_group(labelled_only(load(data, size, read)))
+    require(len(set(unseen.groups)) >= 3, "It takes 11 labelled groups, so that 3 can be held out.")
+    kept = np.random.default_rng(0).permutation(len(set(training.groups)))[:groups]
+    training = training.subset(np.flatnonzero(np.isin(training.groups, kept)))
+    if not started:
+        write_manifest(folder, _KIND, {})
+    run = train(
+        training, folder / "run", minutes=minutes, steps=steps, symmetry=symmetry, device=device
+    )
+    truth, right = labelled_frames(unseen, unseen.labels), dict[str, list[Array]]()
+    for seed in range(seeds):
+        made = generate(run, count=count, seed=seed, device=device)
+        assert made is not None
+        made = with_stages_of(training, made)
+        for arm, datasets in {
+            "real": [training],
+            "synthetic": [made],
+            "both": [training, made],
+        }.items():
+            budget = Budget(0, classifier_steps, time.monotonic())
+            model = fit_stage_model(
+                datasets, runtime, budget, "all" if symmetry == "all" else "mirror", seed
+            )
+            stages = labelled_frames(unseen, [one.stages for one in model.stage(unseen)])
+            right.setdefault(arm, []).append(stages == truth)
+            log.info("Seed %d, %s: accuracy %.3f", seed, arm, right[arm][-1].mean())
+    result = _result({arm: np.array(runs) for arm, runs in right.items()}, frame_groups(unseen))
+    result["training_groups"] = len(set(training.groups))
+    write_json(folder / "benefit.json", result)
+    for arm in right:
+        log.info("%s: %s", arm, with_interval(result[arm]["accuracy"], result[arm]["interval"]))
+    log.info("%s", result["verdict"])
+    return result
+
+
+def _result(right: dict[str, Array], groups: Array) -> dict[str, Any]:
+    """`right` has, for each arm, whether each seed got each held-out frame right."""
+    rng = np.random.default_rng(0)
+
+    def interval(values: Array) -> list[float] | None:
+        def on(rows: Array) -> float:  # Seeds are resampled along with the groups.
+            return float(values[rng.integers(len(values), size=len(values))][:, rows].mean())
+
+        return group_interval(on, groups)
+
+    result: dict[str, Any] = {
+        arm: {
+            "accuracy": float(hits.mean()),
+            "interval": interval(hits),
+            "seeds": hits.mean(1).tolist(),
+        }
+        for arm, hits in right.items()
+    }
+    difference = right["both"].astype(float) - right["real"]
+    gain, (low, high) = float(difference.mean()), interval(difference) or (0, 0)
+    errors_saved = gain / max(1 - result["real"]["accuracy"], 1e-9)
+    change = f"accuracy changes by {gain:+.3f} (95% interval {low:+.3f} to {high:+.3f})"
+    verdict = f"No gain was shown: with synthetic data added, {change}."
+    if low > 0:
+        verdict = f"Synthetic data helps: {change}, which is {errors_saved:.0%} fewer errors."
+    elif high < 0:
+        verdict = f"Synthetic data harms: {change}."
+    summary = {"gain": gain, "gain_interval": [low, high], "errors_saved": errors_saved}
+    return result | summary | {"held_out_groups": len(set(groups)), "verdict": verdict}

@@ -78,8 +78,10 @@ def _varied(ours: Values, real: Values, _: int) -> tuple[str, str, str]:
     )
     if ours["variety"] < 0.5:
         return "bad", "No, they have collapsed to a few looks", reason
-    if ours["variety"] < 0.85 or ours["recall"] < 0.5 * real["recall"]:
+    if ours["variety"] < 0.85:
         return "mixed", "Less than real ones", reason
+    if ours["recall"] < 0.5 * real["recall"]:
+        return "mixed", "Yes, but not in the ways that real ones are", reason
     return "good", "Yes", reason
 
 

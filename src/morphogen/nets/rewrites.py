@@ -14,11 +14,9 @@ def upsampled_conv(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
 
 
 def add_upsampled(large: Tensor, small: Tensor) -> Tensor:
-    """`large` plus nearest 2x of `small`, without building the latter."""
-    count, channels, height, width = small.shape
-    tiles = large.permute(0, 2, 3, 1).reshape(count, height, 2, width, 2, channels)
-    total = tiles + small.permute(0, 2, 3, 1)[:, :, None, :, None]
-    return total.view(count, 2 * height, 2 * width, channels).permute(0, 3, 1, 2)
+    """`large` plus nearest 2x of `small`, which could thus be computed at a quarter of the cost."""
+    with torch.autocast(small.device.type, enabled=False):  # It would go through float32.
+        return large + F.interpolate(small, scale_factor=2.0)
 
 
 def video_conv(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
@@ -36,6 +34,8 @@ def video_conv(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
         kernel = weight.transpose(1, 2).flatten(1, 2)
     if side == 1:
         return F.linear(x, kernel[:, :, 1, 1], bias)
+    if x.shape[-1] == 1:  # With one channel, PyTorch would leave the faster channels-last layout.
+        x, kernel = F.pad(x, (0, 1)), F.pad(kernel, (0, 0, 0, 0, 0, 1))
     kernel = kernel.contiguous(memory_format=torch.channels_last)
     y = F.conv2d(x.flatten(0, 1).permute(0, 3, 1, 2), kernel, bias, padding=1)
     return y.permute(0, 2, 3, 1).unflatten(0, (count, frames))

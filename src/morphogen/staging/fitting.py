@@ -42,8 +42,8 @@ class FineTuning:
         self.networks = nn.ModuleDict({"classifier": self.classifier})
         self.optimizers = {
             "classifier": [
-                adam(self.classifier.trunk.parameters(), model.runtime, 1e-4),
-                adam(self.classifier.head.parameters(), model.runtime, 5e-4, decay=0.1),
+                adam(self.classifier.trunk.parameters(), model.runtime, 3e-4),
+                adam(self.classifier.head.parameters(), model.runtime, 2e-3, decay=0.1),
             ]
         }
         self.averaged = {"classifier": 0.995}
@@ -58,13 +58,12 @@ class FineTuning:
         count = len(arrays["labels"])
         arrays["turns"] = rng.integers(self.orientations, size=count)
         arrays["offsets"] = draw_offsets(rng, count, self.size)
-        arrays["exposure"] = rng.normal(1, 0.03, (count, 1, 1, 1))
         return Batch(arrays)
 
     def losses(self, batch: dict[str, Tensor], variant: Hashable) -> Iterator[Loss]:
         parts = [source.images(batch[f"frames{i}"]) for i, source in enumerate(self.sources)]
         images = shifted(oriented(torch.cat(parts), batch["turns"]), batch["offsets"])
-        logits = self.classifier((images * batch["exposure"]).clamp(max=1))
+        logits = self.classifier(images)
         yield Loss("classifier", F.cross_entropy(logits, batch["labels"], label_smoothing=0.02))
 
     def rate(self, moment: Moment) -> float:

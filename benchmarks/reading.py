@@ -44,5 +44,6 @@ if __name__ == "__main__":
             took, memory = measured("prepare", source, "--out", prepared)
             show(f"{frames:,} frames in {took:.1f} s; times as fast", plain * frames / took, low=4)
             show("  memory, MB", memory, high=1000)
+            os.sync()  # Or the disk would still be busy with the new cache.
             load = morphogen.load
             show("  reopening, s", seconds(lambda load=load, p=prepared: load(p)), high=1)

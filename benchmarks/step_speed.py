@@ -79,11 +79,11 @@ def ours(recipe, dataset, runtime, progress=0.5):
     settings = Settings(recipe, dataset.size, **kind.defaults(runtime, dataset.size))
     job = kind(Setup(dataset, settings, stages_of(dataset), runtime))
     stepper, steps = Stepper(job, runtime, 0), itertools.count()
-    for step in range(12 if runtime.is_cuda else 1):  # A GPU records a graph for each kind of step.
+    for step in range(12 if runtime.is_cuda else 2):  # Kernels, or graphs, for each kind of step.
         for offset in (0, 1):
             stepper.step(Moment(step * PENALTY_EVERY + offset, progress))
-    # A whole cycle of the lazy penalty.
-    return each(lambda: stepper.step(Moment(next(steps), progress)), 0, PENALTY_EVERY), job
+    # Whole cycles of the lazy penalty.
+    return each(lambda: stepper.step(Moment(next(steps), progress)), 0, 2 * PENALTY_EVERY), job
 
 
 def sampling(job, baseline, runtime):
@@ -112,7 +112,7 @@ if __name__ == "__main__":
         show(f"{recipe} step, ms", 1000 * step)
         if recipe in ("tganv2", "tdgan"):
             baseline = Baseline(dataset, runtime.device, classify=recipe == "tdgan")
-            plain_step = each(baseline.step, *((6, 10) if runtime.is_cuda else (1, 4)))
+            plain_step = each(baseline.step, *((6, 10) if runtime.is_cuda else (2, 6)))
             show("  baseline, ms", 1000 * plain_step)
             show("  times as fast", plain_step / step, low=5 if recipe == "tganv2" else 4)
         if recipe == "tganv2":

@@ -79,6 +79,16 @@ def test_bad_patterns(tmp_path, pattern, message):
         load(save_all(tmp_path, {"a_1.png": 1}), read=ReadOptions(pattern=pattern))
 
 
+def test_a_pattern_may_only_add_labels(tmp_path):
+    for name in ("p1_x_A", "p1_y_B"):
+        tifffile.imwrite(tmp_path / f"{name}.tif", stack([1, 2]))
+    dataset = load(tmp_path, read=ReadOptions(pattern=r"(?P<group>p\d)_\w_(?P<grade>\w)"))
+    assert [(len(s), s.group, s.grades["grade"]) for s in dataset] == [
+        (2, "p1", "A"),
+        (2, "p1", "B"),
+    ]
+
+
 def test_one_tiff_for_each_time_point_is_a_frame(tmp_path):
     (tmp_path / "a").mkdir()
     for t in (1, 2, 3):

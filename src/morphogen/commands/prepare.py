@@ -43,5 +43,7 @@ def prepare(
             cache.seal(partial)
     dataset = cache.open_prepared(folder)
     announce(dataset)
+    if options.split:
+        log.warning("All splits were prepared. Give --split to the command that uses them.")
     log.info("Check the result in %s", folder / "contact-sheet.png")
     return dataset

@@ -47,7 +47,9 @@ class Recording:
 
 def open_file(path: Path, stack: bool, size: int, options: ReadOptions) -> Iterator[Recording]:
     name = path.name.lower()
-    if name.endswith(TIFFS):
+    if name.endswith((".jpg", ".jpeg")):
+        yield Recording(_plain_jpeg(path, size) or _pillow(path, size))
+    elif name.endswith(TIFFS):
         yield from _tiff(path, stack, size, options)
     elif name.endswith(VIDEOS):
         yield Recording(_video(path))
@@ -56,7 +58,7 @@ def open_file(path: Path, stack: bool, size: int, options: ReadOptions) -> Itera
     elif name.endswith(VENDOR):
         yield from _vendor(path, options)
     else:
-        yield Recording(_plain_jpeg(path, size) or _pillow(path, size))
+        yield Recording(_pillow(path, size))
 
 
 def extra_axes(path: Path, options: ReadOptions) -> set[str]:
@@ -88,8 +90,6 @@ def from_array(name: str, array: Any, axes: str, stack: bool, options: ReadOptio
 
 def _plain_jpeg(path: Path, size: int) -> list[Image.Image] | None:
     """Most frames are such files, and Pillow's header parser would take a fifth of their time."""
-    if not path.name.lower().endswith((".jpg", ".jpeg")):
-        return None
     with open(path, "rb", buffering=0) as file:
         content = file.read()
     if b"Exif\0\0" in content[: content.find(_START_OF_SCAN)]:
@@ -102,7 +102,8 @@ def _plain_jpeg(path: Path, size: int) -> list[Image.Image] | None:
         values = simplejpeg.decode_jpeg(content, "GRAY" if space == "Gray" else "RGB", **least)
     except (ValueError, KeyError):
         return None  # It is strict about harmless oddities. Pillow tells those from damage.
-    return [Image.fromarray(values[..., 0] if space == "Gray" else values)]
+    mode = "L" if space == "Gray" else "RGB"
+    return [Image.frombuffer(mode, values.shape[1::-1], values.data, "raw", mode, 0, 1)]
 
 
 def _pillow(path: Path, size: int) -> Iterator[Array | Image.Image]:

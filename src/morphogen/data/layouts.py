@@ -16,7 +16,7 @@ from morphogen.data.scan import STILLS, TIFFS
 from morphogen.data.tables import as_label
 from morphogen.data.timelapse import evenly
 from morphogen.data.times import parse_times
-from morphogen.errors import MorphogenError, require
+from morphogen.errors import require
 
 _TIME_MARK = r"(?:^|[\W_\d])(?:t|tp|time|frame|run|d|day)[_-]?"
 _PLANE_OR_CHANNEL = re.compile(r"(?:^|[\W_\d])(?:z|c|ch|w|channel|plane)$", re.I)
@@ -176,53 +176,6 @@ def _unclear(plan: Plan, files: Sequence[str]) -> str:
         f"{PurePosixPath(files[min(1, len(files) - 1)]).name}. Say which part is which with "
         r"--pattern, such as '(?P<sequence>.+)_t(?P<time>\d+)', or list the files in a frames.csv."
     )
-
-
-def from_pattern(plan: Plan, files: Sequence[str], options: ReadOptions) -> None:
-    """Read sequence, time, stage, group and grade out of each file's name."""
-    fields = pattern_fields(plan, files, str(options.pattern))
-    roles = next(iter(fields.values()))
-    if not roles:
-        return from_names(plan, list(fields), options)
-    role = "hours" if "hours" in roles else "time"
-    times, stamps = parse_times([f.get(role, "") for f in fields.values()], "--pattern", 1)
-    sequences: dict[str, PlannedSequence] = {}
-    for (file, found), time in zip(fields.items(), times, strict=True):
-        name = found.get("sequence") or file.rpartition("/")[0] or plan.root.resolve().name
-        sequence = sequences.setdefault(name, PlannedSequence(name))
-        sequence.entries.append(Entry(file, time, as_label(found.get("stage", ""))))
-        sequence.timed = stamps or role == "hours"
-        describe(sequence, found.get("group", ""), {"grade": found.get("grade", "")}, file)
-    for sequence in sequences.values():
-        only = [entry.file for entry in sequence.entries]
-        sequence.stack = len(only) == 1 and bool(stacks_among(plan, only, options))
-        if stamps:
-            start_at_zero(sequence)
-    plan.sequences += sequences.values()
-
-
-def pattern_fields(plan: Plan, files: Sequence[str], pattern: str) -> dict[str, dict[str, str]]:
-    """What the pattern's groups hold for each file. sequence2 is appended to sequence."""
-    try:
-        regex = re.compile(re.sub(r"\(\?<(?=\w)", "(?P<", pattern))
-    except re.error as error:
-        raise MorphogenError(f"--pattern is not a regular expression: {error}.") from error
-    for group in regex.groupindex:
-        require(
-            re.fullmatch(r"(sequence|group)\d*|time|hours|stage|grade", group),
-            f"--pattern has a group '{group}'. Use sequence, time, hours, stage, group or grade.",
-        )
-    fields = {}
-    for file in natural(files):
-        text = file if "/" in pattern else file.rpartition("/")[2]
-        if match := regex.search(text.rpartition(".")[0]) or regex.search(text):
-            found: dict[str, str] = defaultdict(str)
-            for group in natural(list(regex.groupindex)):
-                found[group.rstrip("0123456789")] += match[group] or ""
-            fields[file] = dict(found)
-    require(fields, f"--pattern matches no file in {plan.root}, such as {files[0]}.")
-    plan.note("Files that do not match --pattern, left out", [f for f in files if f not in fields])
-    return fields
 
 
 def describe(sequence: PlannedSequence, group: str, grades: dict[str, str], where: str) -> None:

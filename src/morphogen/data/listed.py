@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from morphogen.data import layouts
+from morphogen.data import layouts, patterns
 from morphogen.data.options import ReadOptions
 from morphogen.data.plan import Entry, Plan, PlannedSequence, start_at_zero
 from morphogen.data.scan import MEDIA
@@ -82,7 +82,7 @@ def from_frame_table(plan: Plan, table: Table, media: Sequence[str], options: Re
     files = _locate_files(plan, table, media)
     if "sequence" not in table:
         # Then the names say what belongs together, and the table adds times and labels.
-        (layouts.from_pattern if options.pattern else layouts.from_names)(plan, media, options)
+        (patterns.from_pattern if options.pattern else layouts.from_names)(plan, media, options)
     named = {entry.file: (s, entry) for s in plan.sequences for entry in s.entries}
     sequences = {sequence.name: sequence for sequence in plan.sequences}
     role = "time" if "time" in table else "step"

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from filelock import FileLock
 
-from morphogen.data import cache, decoding, layouts, listed, nantes, tables
+from morphogen.data import cache, decoding, layouts, listed, nantes, patterns, tables
 from morphogen.data.axes import guess_axes
 from morphogen.data.building import build
 from morphogen.data.options import DEFAULT_SIZE, ReadOptions
@@ -115,7 +115,7 @@ def _plan(listing: Listing, options: ReadOptions) -> Plan:
     if found and "file" in found[0] and found[0].path != sequences_file:
         listed.from_frame_table(plan, found.pop(0), listing.media, options)
     elif options.pattern:
-        layouts.from_pattern(plan, listing.media, options)
+        patterns.from_pattern(plan, listing.media, options)
     elif nantes.is_nantes(listing):
         nantes.from_nantes(plan, listing, options)
     else:

@@ -16,7 +16,7 @@ from morphogen.weights import RESNET, network
 
 _VIEWS = (sum(WIDTHS[:2]), sum(WIDTHS[2:4]), COLOUR_FEATURES)  # Texture, shape, colour.
 _PENALTIES = (0.1, 1.0, 10.0)
-_OWN_PENALTY = 10.0  # On what one step between grades does not share with the others.
+_OWN_PENALTY = 2.0  # On what one step between grades does not share with the others.
 _COMPONENTS, _INNER_FOLDS = 96, 4
 
 

@@ -1,5 +1,8 @@
 """Cheaper ways to compute exactly what the published layers compute."""
 
+from functools import partial
+from typing import Any
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -14,9 +17,47 @@ def upsampled_conv(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
 
 
 def add_upsampled(large: Tensor, small: Tensor) -> Tensor:
-    """`large` plus nearest 2x of `small`, which could thus be computed at a quarter of the cost."""
+    """Add nearest 2x of `small`, thus computed at a quarter of the cost, in place."""
     with torch.autocast(small.device.type, enabled=False):  # It would go through float32.
-        return large + F.interpolate(small, scale_factor=2.0)
+        return large.add_(F.interpolate(small, scale_factor=2.0))
+
+
+class RecurrentConv:
+    """A padded 3x3 convolution used once a frame, whose weight gradient is taken once for all.
+
+    `first` must pass through `begin` and lead to every later call, so that its backward comes last.
+    """
+
+    def __init__(self, weight: Tensor) -> None:
+        self.weight = weight
+        self.inputs: list[Tensor] = []
+        self.gradients: dict[int, Tensor] = {}
+
+    def begin(self, first: Tensor) -> Tensor:
+        return _WeightGradient.apply(first, self.weight, self.inputs, self.gradients)
+
+    def __call__(self, x: Tensor) -> Tensor:
+        y = F.conv2d(x, self.weight.detach(), padding=1)
+        if y.requires_grad:
+            y.register_hook(partial(self.gradients.__setitem__, len(self.inputs)))
+            self.inputs.append(x.detach())
+        return y
+
+
+class _WeightGradient(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, first: Tensor, weight: Tensor, *recorded: Any) -> Tensor:
+        ctx.shape, ctx.recorded = weight.shape, recorded
+        return first.clone()
+
+    @staticmethod
+    def backward(ctx: Any, *incoming: Tensor) -> tuple[Tensor | None, ...]:
+        inputs, gradients = ctx.recorded
+        if not gradients:
+            return incoming[0], None, None, None
+        x, dy = torch.cat([inputs[frame] for frame in gradients]), torch.cat([*gradients.values()])
+        gradients.clear()
+        return incoming[0], torch.nn.grad.conv2d_weight(x, ctx.shape, dy, padding=1), None, None
 
 
 def video_conv(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:

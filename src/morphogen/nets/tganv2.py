@@ -8,7 +8,13 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from morphogen.nets.normalisation import BatchNorm
-from morphogen.nets.rewrites import add_upsampled, upsampled_conv, video_conv, video_pool
+from morphogen.nets.rewrites import (
+    RecurrentConv,
+    add_upsampled,
+    upsampled_conv,
+    video_conv,
+    video_pool,
+)
 
 NOISE = 256
 LEVELS = 4
@@ -31,10 +37,14 @@ class ConvLSTM(nn.Module):
     def forward(self, first: Tensor, frames: int) -> Tensor:
         """(N, C, H, W) -> (N, T, C, H, W). After frame 0 the input is zero, and so only a bias."""
         gates, cell, states = self.input(first), None, list[Tensor]()
-        weight = self.state.weight.to(gates.dtype)  # Cast once, not for every frame.
+        # The weight is cast once, not for every frame.
+        recur = RecurrentConv(self.state.weight.to(gates.dtype))
+        assert self.input.bias is not None
+        bias = self.input.bias.to(gates.dtype)[:, None, None]
+        gates = recur.begin(gates)
         for frame in range(frames):
             if frame:
-                gates = F.conv2d(states[-1], weight, self.input.bias, padding=1)
+                gates = recur(states[-1]) + bias
             write, forget, read, candidate = gates.chunk(4, 1)
             added = write.sigmoid() * candidate.tanh()
             cell = added.float() if cell is None else torch.addcmul(added, forget.sigmoid(), cell)

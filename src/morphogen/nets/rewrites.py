@@ -6,6 +6,7 @@ from typing import Any
 import torch
 import torch.nn.functional as F
 from torch import Tensor
+from torch.nn.grad import conv2d_weight
 
 
 def upsampled_conv(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
@@ -57,7 +58,7 @@ class _WeightGradient(torch.autograd.Function):
             return incoming[0], None, None, None
         x, dy = torch.cat([inputs[frame] for frame in gradients]), torch.cat([*gradients.values()])
         gradients.clear()
-        return incoming[0], torch.nn.grad.conv2d_weight(x, ctx.shape, dy, padding=1), None, None
+        return incoming[0], conv2d_weight(x, ctx.shape, dy, padding=1), None, None
 
 
 def video_conv(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:

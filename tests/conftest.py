@@ -53,7 +53,7 @@ def cli(capsys):
             with pytest.raises(SystemExit) as stopped:
                 main(list(map(str, arguments)))
         finally:
-            log.handlers, log.propagate = [], True
+            log.handlers, log.propagate, logging.raiseExceptions = [], True, True
             log.setLevel(logging.NOTSET)
         return stopped.value.code, *capsys.readouterr()
 

@@ -40,6 +40,14 @@ def test_bad_input_gets_one_line(cli, tmp_path, monkeypatch, arguments, message)
     assert not list(tmp_path.iterdir())
 
 
+def test_a_closed_pipe_neither_stops_the_work_nor_prints_a_traceback(embryos, tmp_path):
+    command = [sys.executable, "-m", "morphogen", "prepare", embryos, "--out", tmp_path]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.close()
+        assert b"Traceback" not in process.stderr.read()
+    assert (tmp_path / "frames.csv").is_file()
+
+
 def test_demo_ends_with_a_report(cli, tmp_path, monkeypatch):
     from morphogen.commands import demo
 

@@ -16,6 +16,7 @@ def main(arguments: list[str] | None = None) -> None:
     log = logging.getLogger("morphogen")
     log.handlers, log.propagate = [logging.StreamHandler(sys.stdout)], False
     log.setLevel(logging.INFO)
+    logging.raiseExceptions = False  # Output piped into `head` is no reason for tracebacks.
     arguments = sys.argv[1:] if arguments is None else arguments
     try:
         status = app(arguments or ["--help"], "morphogen", standalone_mode=False)

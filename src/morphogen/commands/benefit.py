@@ -13,7 +13,7 @@ from morphogen.data.options import ReadOptions
 from morphogen.data.splits import split_by_group
 from morphogen.data.timelapse import Array
 from morphogen.errors import require, require_range
-from morphogen.intervals import group_interval, with_interval
+from morphogen.scoring import group_interval, with_interval
 from morphogen.staging.accuracy import frame_groups, labelled_frames
 from morphogen.staging.fitting import fit_stage_model
 from morphogen.storage import PathLike, require_free, write_json, write_manifest

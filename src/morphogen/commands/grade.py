@@ -19,8 +19,8 @@ from morphogen.errors import require, require_choice, require_range
 from morphogen.grading import cnn_lstm, selection
 from morphogen.grading.fitting import Examples, fit_column
 from morphogen.grading.model import GRADE_MODEL, GRADERS, Graded, GradeModel
-from morphogen.intervals import with_interval
 from morphogen.report.pages import render, strip
+from morphogen.scoring import with_interval
 from morphogen.storage import (
     PathLike,
     atomic_file,

@@ -17,7 +17,7 @@ from morphogen.data.summary import announce, warn_of, warn_of_notes
 from morphogen.data.tables import write_table
 from morphogen.data.timelapse import Array, Dataset, evenly
 from morphogen.errors import require, require_choice, require_range
-from morphogen.intervals import with_interval
+from morphogen.scoring import with_interval
 from morphogen.staging.accuracy import stage_scores
 from morphogen.staging.fitting import fit_stage_model
 from morphogen.staging.model import STAGE_MODEL, Staged, StageModel, onsets

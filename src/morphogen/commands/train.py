@@ -115,7 +115,7 @@ def _settings(given: dict[str, Any], dataset: Dataset, runtime: Runtime) -> Sett
     usable = dataset.lengths[dataset.lengths >= SHORTEST]
     require(len(usable), f"No sequence has {SHORTEST} frames or more, which training needs.")
     frames = min(8 if given.get("clips") == "short" else 20, int(np.median(usable)))
-    defaults = recipe_type(given.get("recipe", "fast")).defaults(runtime, dataset.size)
+    defaults = recipe_type(given.get("recipe", "fast")).defaults(runtime)
     return Settings(**{"frames": frames, **defaults, **given, "size": dataset.size})
 
 
@@ -154,7 +154,7 @@ def _train(
     torch.manual_seed(settings.seed)
     job: Recipe = recipe_type(settings.recipe)(Setup(dataset, settings, stages, runtime, progan))
     copies, reviewer = CopyCheck.of(dataset), Reviewer(dataset, runtime)
-    inherited = (dataset.origin or {}).get("trained_on", [])
+    inherited = list((dataset.origin or {}).get("trained_on", []))
     inherited += read_manifest(progan, RUN)["trained_on"] if progan else []
     manifest = {
         "settings": asdict(settings),

@@ -123,6 +123,10 @@ class Dataset:
             [start + np.arange(n) for start, n in zip(self.starts, self.lengths, strict=True)]
         )
 
+    def spread_rows(self, index: int, count: int) -> Array:
+        """The rows in `store` of `count` evenly spaced frames of one sequence."""
+        return self.starts[index] + evenly(len(self[index]), count)
+
     def take(self, rows: Array) -> Array:
         """Copy frames out of the store."""
         if self.folder is None:

@@ -39,7 +39,7 @@ class Clips:
         return evenly(len(self.dataset[index]), self.frames)
 
     def clip(self, index: int) -> Array:
-        return self.dataset.take(self.dataset.starts[index] + self.positions(index))
+        return self.dataset.take(self.dataset.spread_rows(index, self.frames))
 
     def __len__(self) -> int:
         return len(self.dataset)

@@ -5,11 +5,7 @@ from typing import Any
 import numpy as np
 
 from morphogen.data.timelapse import Array
-from morphogen.intervals import group_interval
-
-
-def confusion(truth: Array, guess: Array, classes: int) -> Array:
-    return np.bincount(truth * classes + guess, minlength=classes**2).reshape(classes, classes)
+from morphogen.scoring import confusion, group_interval
 
 
 def accuracy(matrix: Array) -> float:

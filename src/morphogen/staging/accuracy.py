@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from morphogen.data.timelapse import UNLABELLED, Array, Dataset
-from morphogen.intervals import group_interval
+from morphogen.scoring import confusion, group_interval
 from morphogen.staging.model import Staged, onsets
 
 # Gomez et al. 2022, in hours.
@@ -39,9 +39,7 @@ def stage_scores(dataset: Dataset, staged: Sequence[Staged]) -> dict[str, Any]:
         "accuracy_before_decoding": float((undecoded == truth).mean()),
         "accuracy_of_single_frames": float((single == truth).mean()),
         "accuracy_within_one_stage": float((np.abs(decoded - truth) <= 1).mean()),
-        "confusion": np.bincount(truth * count + decoded, minlength=count**2)
-        .reshape(count, count)
-        .tolist(),
+        "confusion": confusion(truth, decoded, count).tolist(),
         **_onset_scores(dataset, staged, float((undecoded == truth).mean()), float(right.mean())),
     }
 

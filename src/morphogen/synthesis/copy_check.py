@@ -58,10 +58,7 @@ def fingerprint(small: Tensor, offset: tuple[int, int] = (0, 0)) -> Tensor:
 
 def queries(dataset: Dataset) -> Tensor:
     """The thumbnails by which each sequence is looked up."""
-    rows = (
-        start + evenly(n, _QUERY_FRAMES)
-        for start, n in zip(dataset.starts, dataset.lengths, strict=True)
-    )
+    rows = (dataset.spread_rows(index, _QUERY_FRAMES) for index in range(len(dataset)))
     return torch.stack([thumbnails(torch.from_numpy(dataset.take(own))) for own in rows])
 
 
@@ -88,11 +85,7 @@ class CopyCheck:
     @classmethod
     def of(cls, dataset: Dataset, most_frames: int = 32, shifts: bool = False) -> "CopyCheck":
         counts = np.minimum(dataset.lengths, most_frames)
-        rows = [
-            s + evenly(n, c)
-            for s, n, c in zip(dataset.starts, dataset.lengths, counts, strict=True)
-        ]
-        flat = np.concatenate(rows)
+        flat = np.concatenate([dataset.spread_rows(i, count) for i, count in enumerate(counts)])
         blocks = np.array_split(flat, 1 + len(flat) * dataset.size**2 // 2**21)
         prints = torch.cat(
             [fingerprint(thumbnails(torch.from_numpy(dataset.take(b)))) for b in blocks]

@@ -45,7 +45,7 @@ class Fast(Recipe):
     sampler_type = FastSampler
 
     @staticmethod
-    def defaults(runtime: Runtime, size: int) -> dict[str, Any]:
+    def defaults(runtime: Runtime) -> dict[str, Any]:
         return {"batch": 16 if runtime.is_cuda else 8, "td_weight": 1.0}
 
     def __init__(self, setup: Setup) -> None:

@@ -23,9 +23,7 @@ class Reviewer:
         self.runtime = runtime
         self.trunk = runtime.place(Trunk(network(RESNET), 3), frozen=True)
         chosen = evenly(len(dataset), 2 * _CLIPS)
-        rows = np.concatenate(
-            [dataset.starts[i] + evenly(len(dataset[i]), _FRAMES) for i in chosen]
-        )
+        rows = np.concatenate([dataset.spread_rows(i, _FRAMES) for i in chosen])
         real = features_of(self._features, dataset, rows, runtime)
         self.scale = real.std(0) + 0.1 * real.std(0).mean() + 1e-6
         self.real = real / self.scale

@@ -59,7 +59,7 @@ class TGANv2(Recipe):
     sampler_type = TGANv2Sampler
 
     @staticmethod
-    def defaults(runtime: Runtime, size: int) -> dict[str, Any]:
+    def defaults(runtime: Runtime) -> dict[str, Any]:
         return {"batch": 20}
 
     def __init__(self, setup: Setup) -> None:
@@ -135,7 +135,7 @@ class TGANv2(Recipe):
 
 class TDGAN(TGANv2):
     @staticmethod
-    def defaults(runtime: Runtime, size: int) -> dict[str, Any]:
+    def defaults(runtime: Runtime) -> dict[str, Any]:
         return {"batch": 20, "td_weight": 1.0}
 
     def __init__(self, setup: Setup) -> None:

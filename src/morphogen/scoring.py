@@ -1,10 +1,14 @@
-"""95% intervals that respect groups."""
+"""What stage and grade scores share: the confusion matrix, and 95% intervals over groups."""
 
 from collections.abc import Callable
 
 import numpy as np
 
 from morphogen.data.timelapse import Array
+
+
+def confusion(truth: Array, guess: Array, classes: int) -> Array:
+    return np.bincount(truth * classes + guess, minlength=classes**2).reshape(classes, classes)
 
 
 def group_interval(statistic: Callable[[Array], float], groups: Array) -> list[float] | None:

@@ -33,6 +33,7 @@ def joined(runtime: Runtime) -> Iterator[None]:
     dist.init_process_group(backend, timeout=timedelta(hours=2))
     try:
         yield
+        dist.barrier()  # A process that exits straight after its last message can abort in gloo.
     finally:
         dist.destroy_process_group()
 

@@ -3,11 +3,15 @@
 import argparse
 import functools
 import importlib.util
+import json
 import os
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
+
+import morphogen
 
 SHARED = Path(__file__).parents[2] / "shared"
 SYMMETRY = {"avocado": "none", "yeast": "all", "zebrafish": "all"}
@@ -22,7 +26,7 @@ def parser(description):
 
 
 @functools.cache
-def _judge(path):
+def outside_judge(path):
     """The outside judge as a module, embedding each set of real videos only once."""
     spec = importlib.util.spec_from_file_location("outside_judge", path)
     judge, known = importlib.util.module_from_spec(spec), {}
@@ -30,7 +34,7 @@ def _judge(path):
     embed = judge.embed
 
     def remembered(net, videos):
-        key = videos.shape, float(videos.double().sum())
+        key = type(net), videos.shape, float(videos.double().sum())
         if key not in known:
             known[key] = embed(net, videos)
         return known[key]
@@ -39,10 +43,31 @@ def _judge(path):
     return judge
 
 
-def judged(options, name, generated):
-    judge = _judge(options.judge)
-    scores = judge.judge(options.data / name, Path(generated), 64, judge.DINO)
+def judged(options, name, generated, network=None, size=64):
+    judge = outside_judge(options.judge)
+    scores = judge.judge(options.data / name, Path(generated), size, network or judge.DINO)
     return {measure: round(value, 3) for measure, value in scores.items()}
+
+
+def trained(options, name, recipe, **settings):
+    """A finished run. Its folder is named after its settings, so benchmarks share their runs."""
+    parts = [f"{key}={Path(str(value)).name}" for key, value in sorted(settings.items())]
+    run = options.out / ",".join([name, recipe, *parts])
+    return morphogen.train(
+        options.data / name, run, recipe=recipe, symmetry=SYMMETRY[name], **settings
+    )
+
+
+def scored(options, name, run):
+    """The outside judge's scores of 128 sequences from a run, and what its training took."""
+    store = run.with_name(f"{run.name}.json")
+    if not store.exists():
+        with tempfile.TemporaryDirectory() as folder:
+            morphogen.generate(run, folder, count=128)
+            manifest = morphogen.Run(run).manifest
+            took = {key: manifest[key] for key in ("steps", "seconds")}
+            store.write_text(json.dumps(judged(options, name, folder) | took))
+    return json.loads(store.read_text())
 
 
 def measured(*arguments, module="morphogen"):

@@ -1,13 +1,22 @@
 """Does the temporal discriminator help? With and without it, at equal steps."""
 
-import json
-
-from common import SYMMETRY, judged, parser
+import numpy as np
+from common import SYMMETRY, parser, scored, trained
 
 import morphogen
 
-STEPS = {"fast": 1500, "tdgan": 1000, "mevgan": 6000}
-PAPER = ("class_accuracy_0", "order_accuracy_1", "stage_mse")
+STEPS = {"fast": 600, "tdgan": 1000, "mevgan": 2000}
+PAPER = ("class_accuracy_0", "order_accuracy_1", "stage_mse", "das")
+
+
+def run_for(options, weight, seed):
+    settings = {"steps": options.steps or STEPS[options.recipe]} | ({"seed": seed} if seed else {})
+    if options.recipe == "tdgan" and not weight:
+        return trained(options, options.set, "tganv2", **settings)
+    extras = {"td_form": options.td_form if weight else None, "progan": options.progan}
+    settings |= {name: value for name, value in extras.items() if value}
+    return trained(options, options.set, options.recipe, td_weight=weight, **settings)
+
 
 if __name__ == "__main__":
     arguments = parser(
@@ -15,33 +24,24 @@ if __name__ == "__main__":
     )
     arguments.add_argument("recipe", choices=STEPS)
     arguments.add_argument("set", choices=SYMMETRY)
-    arguments.add_argument("--weights", type=float, nargs="+", default=[0, 1])
+    arguments.add_argument("--weights", type=float, nargs="+", default=[0.0, 1.0])
     arguments.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
     arguments.add_argument("--steps", type=int)
     arguments.add_argument("--td-form")
+    arguments.add_argument("--progan", help="a finished mevgan run, to train only plugins")
     options = arguments.parse_args()
-    data = options.data / options.set
-    for weight in options.weights:
-        for seed in options.seeds:
-            recipe = "tganv2" if options.recipe == "tdgan" and not weight else options.recipe
-            run = (
-                options.out
-                / f"{recipe}-{options.set}-{options.td_form or 'weight'}{weight:g}-seed{seed}"
+    runs = {w: [run_for(options, w, seed) for seed in options.seeds] for w in options.weights}
+    named = {run.name: run for own in runs.values() for run in own}
+    metrics = morphogen.evaluate(named, options.data / options.set)
+    for weight, own in runs.items():
+        rows = []
+        for run in own:
+            measures = metrics.get("compared", {run.name: metrics})[run.name]["measures"]
+            rows.append(
+                scored(options, options.set, run) | {n: measures[n]["value"] for n in PAPER}
             )
-            morphogen.train(
-                data,
-                run,
-                recipe=recipe,
-                steps=options.steps or STEPS[options.recipe],
-                td_weight=weight,
-                td_form=options.td_form,
-                seed=seed,
-                symmetry=SYMMETRY[options.set],
-                # What a CPU takes by default, wherever this runs.
-                batch=8 if recipe == "fast" else None,
-                widths="narrow" if recipe in ("fast", "mevgan") else None,
-            )
-            morphogen.generate(run, new := run.with_name(f"{run.name}-new"), count=128)
-            measures = morphogen.evaluate(new, data)["measures"]
-            paper = {name: round(measures[name]["value"], 3) for name in PAPER}
-            print(run.name, json.dumps(judged(options, options.set, new) | paper), flush=True)
+        print(f"weight {weight:g}")
+        for name in rows[0]:
+            values = [round(row[name], 3) for row in rows]
+            print(f"  {name}: {np.mean(values):.3f} {values}")
+    print("real:", {name: round(metrics["measures"][name]["real"]["value"], 3) for name in PAPER})

@@ -1,38 +1,26 @@
 """The outside judge's fd against training time on avocado. Each point is a finished run."""
 
-import json
-
-from common import judged, parser
+from common import parser, scored, trained
 from matplotlib.figure import Figure
 
-import morphogen
+BUDGETS = {
+    "fast": [{"minutes": 0.5}, {"minutes": 2}, {"minutes": 10}],
+    "tganv2": [{"minutes": 0.5}, {"minutes": 2}, {"steps": 1000}],
+    "tdgan": [{"minutes": 0.5}, {"minutes": 2}, {"steps": 1000, "td_weight": 1.0}],
+    "mevgan": [{"minutes": 0.5}, {"minutes": 2}, {"minutes": 10}],
+}
 
 if __name__ == "__main__":
-    arguments = parser(__doc__)
-    arguments.add_argument("--minutes", type=float, nargs="+", default=[0.5, 2])
-    arguments.add_argument("--recipes", nargs="*", default=["fast", "tganv2", "tdgan", "mevgan"])
-    options = arguments.parse_args()
-    options.out.mkdir(exist_ok=True)
-    store = options.out / "time-to-quality.json"
-    points = json.loads(store.read_text()) if store.exists() else {}
-    for recipe in options.recipes:
-        for minutes in options.minutes:
-            run = options.out / f"avocado-{minutes:g}-{recipe}"
-            morphogen.train(options.data / "avocado", run, recipe=recipe, minutes=minutes)
-            morphogen.generate(run, f"{run}-new", count=128)
-            points.setdefault(recipe, {})[f"{minutes:g}"] = judged(
-                options, "avocado", f"{run}-new"
-            )["fd"]
-            store.write_text(json.dumps(points))
-    print(points)
+    options = parser(__doc__).parse_args()
     figure = Figure((5.5, 3.4), dpi=120, layout="constrained")
     axes = figure.subplots()
-    for recipe, found in points.items():
-        axes.plot(
-            *zip(*sorted((float(m), fd) for m, fd in found.items()), strict=True),
-            "o-",
-            label=recipe,
-        )
+    for recipe, budgets in BUDGETS.items():
+        runs = (trained(options, "avocado", recipe, **budget) for budget in budgets)
+        scores = (scored(options, "avocado", run) for run in runs)
+        points = [(round(one["seconds"] / 60, 2), one["fd"]) for one in scores]
+        print(recipe, points, flush=True)
+        axes.plot(*zip(*points, strict=True), "o-", label=recipe)
     axes.set(xlabel="Minutes of training", ylabel="fd (lower is better)", yscale="log", xlim=0)
+    axes.set_yticks(ticks := [100, 300, 1000, 3000], map(str, ticks))
     axes.legend(frameon=False)
     figure.savefig(options.out / "time-to-quality.png")

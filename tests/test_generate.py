@@ -157,6 +157,30 @@ def test_pace_and_balance(courses):
     )
 
 
+def test_a_frame_does_not_depend_on_which_others_are_asked_for(courses):
+    few, many = (drawn(courses[1], hours=hours) for hours in ([10, 20], range(0, 140, 10)))
+    assert np.array_equal([c.progress for c in few], [c.progress[1:3] for c in many])
+
+
+def test_drawn_progress_is_on_the_scale_that_training_uses(courses):
+    dataset, model = courses
+    count = len(dataset.stage_names)
+    progress, labels = (
+        np.array([getattr(c, n) for c in drawn(model)]) for n in ("progress", "labels")
+    )
+    assert np.array_equal((progress * count).astype(int), labels)
+    real = np.mean([stage_progress(own, count) for own in dataset.labels], 0)
+    assert progress.mean(0) == pytest.approx(real, abs=0.03)
+
+
+@pytest.mark.parametrize(
+    "steering", [{"arrest": "1-cell"}, {"pace": 0.05}, {"timeline": ["1-cell"] * 12}]
+)
+def test_an_altered_course_gets_the_grade_of_real_ones_like_it(courses, steering):
+    _, model = courses
+    assert {model.grades_of(course)["grade"] for course in drawn(model, **steering)} == {"dead"}
+
+
 @given(st.lists(st.integers(0, 4), min_size=1))
 def test_progress_always_shows_the_stage(labels):
     assert (stage_progress(np.array(labels), 5) * 5).astype(int).tolist() == labels

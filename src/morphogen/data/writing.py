@@ -1,9 +1,11 @@
 """Write generated time-lapses in formats that lab tools open, and that read back as DATA."""
 
+import json
 from collections.abc import Callable, Iterable
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any
+from tempfile import TemporaryFile
+from typing import IO, Any
 
 import numpy as np
 import tifffile
@@ -126,27 +128,34 @@ def write_sequences(
 ) -> None:
     """Write while `sequences` is still being produced. Frames are uint8, or floats in 0..1."""
     previews: list[Array] = []
-    described: list[tuple[str, str, dict[str, str]]] = []
+    columns: dict[str, str] = {}
 
     def write(sequence: TimeLapse) -> TimeLapse:
         return replace(sequence, files=WRITERS[format](folder, sequence, pixels, timed))
 
-    def frame_rows() -> Iterable[tuple[object, ...]]:
+    def frame_rows(described: IO[str]) -> Iterable[tuple[object, ...]]:
         for s in in_parallel(write, sequences):
             if len(previews) < _PREVIEWED:
                 previews.append(to_bytes(s.frames))
-            described.append((s.name, s.group, s.grades))
+            columns.update(s.grades)
+            print(json.dumps([s.name, s.group, s.grades]), file=described)
             for frame, (file, time) in enumerate(zip(s.files, s.times.tolist(), strict=True)):
                 yield file, s.name, time, s.stages[frame] if s.stages else "", frame
 
-    header = ["file", "sequence", "hours" if timed else "step", "stage", "frame"]
-    write_table(folder / "frames.csv", header, frame_rows())
-    columns = list(dict.fromkeys(c for *_, grades in described for c in grades)) or ["grade"]
-    write_table(
-        folder / "sequences.csv",
-        ["sequence", "group", *map(grade_title, columns), "synthetic"],
-        ((name, group, *(g.get(c, "") for c in columns), "yes") for name, group, g in described),
-    )
+    # The grade columns are known only at the end, and memory must not grow until then.
+    with TemporaryFile("w+", dir=folder) as described:
+        header = ["file", "sequence", "hours" if timed else "step", "stage", "frame"]
+        write_table(folder / "frames.csv", header, frame_rows(described))
+        described.seek(0)
+        titles = list(columns) or ["grade"]
+        write_table(
+            folder / "sequences.csv",
+            ["sequence", "group", *map(grade_title, titles), "synthetic"],
+            (
+                (name, group, *(grades.get(title, "") for title in titles), "yes")
+                for name, group, grades in map(json.loads, described)
+            ),
+        )
     save_contact_sheet(folder / PREVIEWS[0], previews[:12])
     save_animation(folder / PREVIEWS[1], previews)
     write_manifest(folder, GENERATED, {"synthetic": True, "pixels": asdict(pixels), **manifest()})

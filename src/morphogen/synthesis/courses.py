@@ -24,6 +24,14 @@ def stage_progress(labels: Array, count: int) -> Array:
     return np.asarray((labels + within) / count)
 
 
+def _within_stage(onsets: Array, labels: Array, share: Array, step: float) -> Array:
+    """The same for frames at any moments, so that it does not depend on which are asked for."""
+    edges = np.concatenate([[-NEVER], onsets, [NEVER]]).clip(-step / 2, 1 + step / 2)
+    began, length = edges[labels], np.diff(edges)[labels].clip(1e-6)
+    margin = (step / length / 2).clip(max=0.5)  # Real frames come no closer to an onset.
+    return np.asarray(((share - began) / length).clip(margin, 1 - margin))
+
+
 def own_share(times: Array) -> Array:
     return np.asarray((times - times[0]) / (times[-1] - times[0] or 1))
 
@@ -117,19 +125,33 @@ class Courses:
             times = times.round(6)
         share, count = (times - start) / duration * steering.pace, len(self.stage_names)
         last = count - 1 if steering.arrest is None else self._stage(steering.arrest)
+        altered = len(timeline) or steering.pace != 1 or steering.arrest is not None
         if self.labelled:
-            labels = timeline if len(timeline) else self._labels(onsets, share).clip(0, last)
-            return Course(times, labels, stage_progress(labels, count), times, self.grades[row])
+            if len(timeline):
+                labels, progress = timeline, stage_progress(timeline, count)
+            else:
+                labels = self._labels(onsets[:last], share)
+                progress = (labels + _within_stage(onsets, labels, share, self.steps[row])) / count
+            if altered:  # The grade of the course that it was made from would no longer be true.
+                row = self._closest(rng, times, labels, self._allowed(steering.grade))
+            return Course(times, labels, progress, times, self.grades[row])
         progress = stage_progress(timeline, count) if len(timeline) else share
         progress = progress.clip(0, 1 if last == count - 1 else (last + 0.75) / count)
         labels = (progress * count).astype(int).clip(0, count - 1)
-        if not steering.asked().keys() - {"grade", "balance"}:
+        if not (altered or steering.hours):
             labels = time_spans(times, count)
         return Course(times, labels, progress, start + duration * progress, self.grades[row])
 
     @staticmethod
     def _labels(onsets: Array, share: Array) -> Array:
-        return np.asarray((onsets[..., None, :] <= share[:, None]).sum(-1))
+        return np.asarray((onsets[..., None, :] <= share[..., None]).sum(-1))
+
+    def _closest(self, rng: np.random.Generator, times: Array, labels: Array, among: Array) -> int:
+        """The graded real sequence that was most nearly in these stages at these times."""
+        shares = (times - self.starts[:, None]) / self.durations[:, None]
+        gaps = np.abs(self._labels(self.onsets, shares) - labels).mean(1)
+        gaps[(among == 0) | (self.grades < 0).all(1)] += NEVER
+        return int(rng.choice(np.flatnonzero(gaps == gaps.min())))
 
     def _blend(self, rng: np.random.Generator, row: int) -> tuple[float, float, Array]:
         """A course between a real one and one of its nearest, so rare kinds keep their share."""

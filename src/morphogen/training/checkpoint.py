@@ -42,13 +42,13 @@ def save_tensors(path: Path, tensors: Mapping[str, Tensor], note: str = "") -> N
         partial.write_bytes(save(stored, {"note": note}))
 
 
-def load_tensors(path: Path) -> tuple[dict[str, Tensor], str]:
+def load_tensors(path: Path, note_only: bool = False) -> tuple[dict[str, Tensor], str]:
     require(
         path.is_file(), f"{path} is missing. If training was cut short, run it again to resume."
     )
     try:
         with safe_open(path, "pt") as file:
-            names = file.keys()
+            names = [] if note_only else file.keys()
             return {name: file.get_tensor(name) for name in names}, file.metadata()["note"]
     except SafetensorError as error:
         raise MorphogenError(f"{path} is damaged ({error}).") from error
@@ -84,7 +84,7 @@ def save_checkpoint(folder: Path, stepper: Stepper, state: State) -> None:
 def saved_state(folder: Path) -> State:
     if not (folder / CHECKPOINT).exists():
         return State()
-    return State(**json.loads(load_tensors(folder / CHECKPOINT)[1]))
+    return State(**json.loads(load_tensors(folder / CHECKPOINT, note_only=True)[1]))
 
 
 def restore(folder: Path, stepper: Stepper) -> None:

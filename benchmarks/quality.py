@@ -15,6 +15,7 @@ if __name__ == "__main__":
     arguments = parser(__doc__ + " Other options go to `morphogen train`.")
     arguments.add_argument("set", choices=SYMMETRY)
     arguments.add_argument("--minutes", type=float, default=10)
+    arguments.add_argument("--network", help="also judge with this timm model")
     options, passed = arguments.parse_known_args()
     run = options.out / "-".join(
         [options.set, f"{options.minutes:g}", *(p.strip("-") for p in passed)]
@@ -24,6 +25,8 @@ if __name__ == "__main__":
     took, memory = measured("train", options.data / options.set, "--out", run, *settings)
     measured("generate", run, "--out", f"{run}-new", "--count", 128)
     scores = judged(options, options.set, f"{run}-new")
+    if options.network:
+        print(options.network, judged(options, options.set, f"{run}-new", options.network))
     show("seconds", took, high=60 * options.minutes)
     show("memory, MB", memory, high=4000)
     print("backward_real:", scores["backward_real"])

@@ -5,7 +5,7 @@ from common import SYMMETRY, parser, scored, trained
 
 import morphogen
 
-STEPS = {"fast": 600, "tdgan": 1000, "mevgan": 2000}
+STEPS = {"fast": 500, "tdgan": 1000, "mevgan": 600}
 PAPER = ("class_accuracy_0", "order_accuracy_1", "stage_mse", "das")
 
 

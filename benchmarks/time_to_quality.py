@@ -5,9 +5,9 @@ from matplotlib.figure import Figure
 
 BUDGETS = {
     "fast": [{"minutes": 0.5}, {"minutes": 2}, {"minutes": 10}],
-    "tganv2": [{"minutes": 0.5}, {"minutes": 2}, {"steps": 1000}],
-    "tdgan": [{"minutes": 0.5}, {"minutes": 2}, {"steps": 1000, "td_weight": 1.0}],
-    "mevgan": [{"minutes": 0.5}, {"minutes": 2}, {"minutes": 10}],
+    "tganv2": [{"minutes": 1}, {"steps": 1000}],
+    "tdgan": [{"minutes": 1}, {"steps": 1000, "td_weight": 1.0}],
+    "mevgan": [{"minutes": 1}, {"minutes": 4}],
 }
 
 if __name__ == "__main__":

@@ -8,13 +8,15 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from morphogen import MorphogenError, Run, TimeLapse, generate, load, simulate
+from morphogen import MorphogenError, Run, TimeLapse, generate, load, simulate, train
 from morphogen.data.timelapse import Pixels
 from morphogen.data.writing import WRITERS, write_sequences
 from morphogen.synthesis.copy_check import CopyCheck
 from morphogen.synthesis.courses import Courses, stage_progress
 from morphogen.synthesis.provenance import marks_of, seen
+from morphogen.synthesis.run import draw, render
 from morphogen.synthesis.settings import Steering
+from morphogen.training.checkpoint import WEIGHTS, load_tensors, under
 
 
 def test_a_seed_gives_the_same_sequences_whatever_the_count(run):
@@ -117,6 +119,14 @@ def test_bad_requests_leave_nothing_behind(run, tmp_path, options, message):
     assert not list(tmp_path.iterdir())
 
 
+def test_freezing_changes_no_pixel(run):
+    frozen = Run(run)
+    plain = frozen.runtime.place(type(frozen.sampler)(frozen.sampler.config)).eval()
+    plain.load_state_dict(under("sampler", load_tensors(run / WEIGHTS)[0]))
+    specimens = draw(plain, 0, range(2), 3, Steering())
+    assert torch.equal(*(render(s, frozen.runtime, specimens) for s in (frozen.sampler, plain)))
+
+
 def test_near_copies_are_replaced(run):
     model = Run(run)
     unscreened = generate(model, count=4, keep_copies=True)
@@ -191,3 +201,12 @@ def test_provenance_knows_groups_at_another_size_and_under_other_names():
     marks = marks_of(load([embryos[0], embryos[7]], 128))
     renamed = [replace(e, name=f"x{i}", group=f"g{i // 3}") for i, e in enumerate(embryos)]
     assert np.flatnonzero(seen(load(renamed), [marks])).tolist() == [0, 1, 2, 6, 7, 8]
+
+
+def test_tganv2_is_normalised_across_whole_clips(embryos, tmp_path):
+    model = Run(train(embryos, tmp_path, recipe="tganv2", steps=1, batch=2))
+    normalised = []
+    last_norm = model.sampler.generator.heads[-1][0]
+    last_norm.register_forward_hook(lambda _, __, x: normalised.append(x.float().clone()))
+    generate(model, count=16, keep_copies=True)
+    assert torch.cat(normalised).var((0, 2, 3)).mean() == pytest.approx(1, abs=0.1)

@@ -1,3 +1,4 @@
+from functools import cache
 from itertools import combinations_with_replacement
 
 import numpy as np
@@ -16,7 +17,10 @@ from morphogen.staging import scores
 from morphogen.staging.decoding import viterbi
 from morphogen.staging.labels import stages_of, time_spans
 from morphogen.staging.temporal_discriminator import TemporalDiscriminator, development_loss
-from morphogen.training.device import choose_runtime
+from morphogen.synthesis.recipe import Setup
+from morphogen.synthesis.settings import Settings
+from morphogen.synthesis.temporal_loss import TemporalLoss, squared_bias
+from morphogen.training.device import Runtime
 
 REAL = np.sort(np.random.default_rng(0).integers(5, size=(12, 20)), 1).astype(float)
 ORDERED = torch.arange(5.0).repeat_interleave(4)
@@ -72,48 +76,56 @@ def test_the_loss_ranks_an_ordered_clip_first(fault):
     )
 
 
-@pytest.fixture(scope="module")
-def trained():
+@pytest.mark.parametrize(("offset", "spread"), [(0, 1), (0, 3), (2, 0), (2, 3)])
+def test_squared_bias_ignores_variety(offset, spread):
+    noise = torch.randn(5, 100_000, generator=torch.Generator().manual_seed(0))
+    assert squared_bias(offset + spread * noise, 0) == pytest.approx(offset**2, abs=0.1)
+
+
+@cache
+def trained(form):
     torch.manual_seed(0)
-    dataset = load(simulate(24, 12))
-    td = TemporalDiscriminator(stages_of(dataset), choose_runtime("cpu"))
-    td.fit(dataset, "all", 0)
-    return td, td.real_timelines(dataset, dataset.rows.reshape(24, 12))
+    dataset, settings = load(simulate(24, 12)), Settings(symmetry="all", td_form=form)
+    setup = Setup(
+        dataset, settings, stages_of(dataset), Runtime(torch.device("cpu"), torch.float32)
+    )
+    return TemporalLoss(setup, dataset.rows.reshape(24, 12), paints=True)
 
 
-def test_it_ranks_unseen_pictures(trained):
-    td, timelines = trained
-    clip = td.runtime.images(simulate(1, 12, seed=5)[0].frames)
+@pytest.mark.parametrize("form", ["sum", "stages"])
+def test_it_ranks_unseen_pictures(form):
+    temporal = trained(form)
+    clips = 2 * temporal.td.runtime.images(load(simulate(4, 12, seed=5)).array()) - 1
 
     def loss(frames):
         torch.manual_seed(0)
-        return td.unpaired_loss(td(frames[None]), timelines, "sum")
+        return temporal(clips[:, frames])
 
-    assert all(loss(bad) > 1.5 * loss(clip) for bad in spoiled(clip).values())
+    ordered = loss(torch.arange(12))
+    assert all(loss(bad) > 1.5 * ordered for bad in spoiled(torch.arange(12)).values())
 
 
-@pytest.mark.parametrize("form", ["sum", "product"])
-def test_its_gradient_reaches_and_improves_a_generator(trained, form):
-    td, timelines = trained
+@pytest.mark.parametrize("form", ["sum", "stages", "product"])
+def test_its_gradient_reaches_and_improves_a_generator(form):
+    temporal = trained(form)
+    torch.manual_seed(0)
     generator, noise = Generator(64, 1), torch.rand(2, 256)
-    precise = TemporalDiscriminator(td.stages, type(td.runtime)(td.runtime.device, torch.float32))
-    precise.classifier.head.load_state_dict(td.classifier.head.state_dict())
 
     def loss():
         torch.manual_seed(0)
         clips = generator.render(generator.states(noise, 4).flatten(0, 1)).unflatten(0, (2, 4))
-        return precise.unpaired_loss(precise((clips + 1) / 2), timelines[:, ::3], form)
+        return temporal(clips, torch.arange(0, 12, 3))
 
     before = loss()
     before.backward()
     assert generator.seed.weight.grad.abs().sum() > 0
-    torch.nn.utils.clip_grad_norm_(generator.parameters(), 1e-3)
+    torch.nn.utils.clip_grad_norm_(generator.parameters(), 2e-5)
     torch.optim.SGD(generator.parameters(), 1).step()
     assert loss() < before
 
 
-def test_unlabelled_frames_are_filled_in_order(trained):
-    td, _ = trained
+def test_unlabelled_frames_are_filled_in_order():
+    td = trained("stages").td
     dataset = load(simulate(2, 12, seed=7))
     truth = dataset.labels
     partial = TemporalDiscriminator(stages_of(load(simulate(24, 12))), td.runtime)

@@ -75,7 +75,8 @@ def train(
     batch: Annotated[int | None, Option(help="Clips in a step, for each process.")] = None,
     frames: Annotated[int | None, Option(help="Clip length of the published recipes.")] = None,
     td_form: Annotated[
-        Literal["sum", "product"] | None, Option(help="Our temporal loss, or the paper's TDS.")
+        Literal["sum", "stages", "product"] | None,
+        Option(help="Our temporal loss, its stage terms alone, or the published TDS."),
     ] = None,
     clips: Annotated[
         Literal["whole", "short"] | None,

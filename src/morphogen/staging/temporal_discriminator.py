@@ -8,7 +8,6 @@ from torch import Tensor, nn
 from morphogen.data.timelapse import UNLABELLED, Array, Dataset, evenly
 from morphogen.nets.stage_classifier import StageClassifier, expected_stage
 from morphogen.nets.trunk import Trunk
-from morphogen.staging import scores
 from morphogen.staging.decoding import viterbi
 from morphogen.staging.labels import Stages
 from morphogen.staging.probe import features_of, fit_head
@@ -16,7 +15,6 @@ from morphogen.training.device import Runtime
 from morphogen.training.frames import ORIENTATIONS, oriented
 from morphogen.weights import RESNET, network
 
-GRADIENT_CAP = 0.3
 _TRAINING_FRAMES = 3000
 _FILLED_FRAMES = 32
 
@@ -28,11 +26,6 @@ def development_loss(stages: Tensor, wanted: Tensor) -> Tensor:
     order = (-step).relu().mean(-1)
     smoothness = (step.abs() - wanted_step.abs() - 1).relu().square().mean(-1)
     return agreement + order + smoothness
-
-
-def matched(stages: Tensor, real: Tensor) -> Tensor:
-    """Pair N clips with N real timelines by how far along they are, so rare courses survive."""
-    return real[real.mean(1).argsort()][stages.mean(1).argsort().argsort()]
 
 
 def softened(images: Tensor) -> Tensor:
@@ -55,7 +48,7 @@ class TemporalDiscriminator(nn.Module):
         # Losses are in fifths of the development, so one weight suits any number of stages.
         self.unit = 4 / (len(stages.names) - 1)
 
-    def _features(self, images: Tensor) -> Tensor:
+    def features(self, images: Tensor) -> Tensor:
         return self.classifier.features(softened(images) if self.soften else images)
 
     def fit(self, dataset: Dataset, symmetry: str, seed: int) -> None:
@@ -65,20 +58,16 @@ class TemporalDiscriminator(nn.Module):
 
         def turned_features(images: Tensor) -> Tensor:
             turns = torch.randint(ORIENTATIONS[symmetry], (len(images),), device=images.device)
-            return self._features(oriented(images, turns))
+            return self.features(oriented(images, turns))
 
         features = features_of(turned_features, dataset, dataset.rows[chosen], self.runtime)
         fit_head(self.classifier.head, features, self.runtime.tensor(labels[chosen]), seed)
 
     def logits(self, dataset: Dataset, rows: Array) -> Tensor:
         logits: Tensor = self.classifier.head(
-            features_of(self._features, dataset, rows, self.runtime)
+            features_of(self.features, dataset, rows, self.runtime)
         )
         return logits
-
-    def real_timelines(self, dataset: Dataset, clips: Array) -> Tensor:
-        """The stages it sees in clips (N, T) of store rows. Spans would miss arrest and death."""
-        return expected_stage(self.logits(dataset, clips.ravel())).view(clips.shape)
 
     def completed_labels(self, dataset: Dataset) -> list[Array]:
         """The labels, with the classifier's answer for frames that have none."""
@@ -100,19 +89,8 @@ class TemporalDiscriminator(nn.Module):
             completed.append(labels)
         return completed
 
-    def forward(self, clips: Tensor) -> Tensor:
-        """Clips (N, T, C, H, W) in 0..1 -> expected stages (N, T)."""
-        return self.stages_from(self._features(clips.flatten(0, 1))).view(clips.shape[:2])
-
     def stages_from(self, features: Tensor) -> Tensor:
         return expected_stage(self.classifier.head(features))
 
     def loss(self, stages: Tensor, wanted: Tensor) -> Tensor:
         return development_loss(stages * self.unit, wanted * self.unit).mean()
-
-    def unpaired_loss(self, stages: Tensor, real: Tensor, form: str) -> Tensor:
-        """For clips that were not asked for any timeline. `real` has all, at the same frames."""
-        if form == "product":
-            return scores.tds(stages, real, softness=0.25).mean()
-        drawn = real[torch.randint(len(real), (len(stages),), device=real.device)]
-        return self.loss(stages, matched(stages.detach(), drawn))

@@ -9,11 +9,11 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from morphogen.nets import mevgan, progan
-from morphogen.staging.temporal_discriminator import GRADIENT_CAP, TemporalDiscriminator
 from morphogen.synthesis.clips import ClipSource
 from morphogen.synthesis.losses import discriminator_loss, generator_loss, squared_slopes
 from morphogen.synthesis.recipe import Recipe, Sampler, Setup, Specimen
 from morphogen.synthesis.settings import Steering
+from morphogen.synthesis.temporal_loss import TemporalLoss
 from morphogen.training.checkpoint import CHECKPOINT, load_tensors, under
 from morphogen.training.device import Runtime
 from morphogen.training.job import Batch, Loss, Moment
@@ -110,10 +110,8 @@ class MeVGAN(Recipe):
         if settings.progan:
             self.growth.reached = _PROGAN_SHARE
         if settings.td_weight:
-            self.td = TemporalDiscriminator(setup.stages, runtime)
-            self.td.fit(setup.dataset, settings.symmetry, settings.seed)
-            self.networks["stage_head"] = self.td.classifier.head
-            self.timelines = self.td.real_timelines(setup.dataset, self.clips.reference_rows())
+            self.temporal = TemporalLoss(setup, self.clips.reference_rows(), paints=False)
+            self.networks["stage_head"] = self.temporal.head
 
     def draw(self, rng: np.random.Generator, moment: Moment) -> Batch:
         self.growth.reached = max(self.growth.reached, moment.progress)
@@ -172,16 +170,7 @@ class MeVGAN(Recipe):
         yield Loss("video_discriminator", discriminator_loss(*logits.chunk(2)))
 
         loss = Loss("plugin", generator_loss(self.video_judge(fake_features)))
-        if weight := self.settings.td_weight:
-            temporal = self.td.unpaired_loss(
-                self.td((fake + 1) / 2), self.timelines, self.settings.td_form
-            )
-            loss.parts, loss.capped, loss.cap = (
-                {"temporal": temporal},
-                weight * temporal,
-                weight * GRADIENT_CAP,
-            )
-        yield loss
+        yield self.temporal.added_to(loss, self.temporal(fake)) if self.settings.td_weight else loss
 
     def rate(self, moment: Moment) -> float:
         return 1.0

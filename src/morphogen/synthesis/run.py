@@ -67,7 +67,7 @@ class Run:
         tensors, config = load_tensors(self.folder / WEIGHTS)
         self.sampler = recipe_type(self.recipe).sampler_type(json.loads(config))
         self.sampler.load_state_dict(under("sampler", tensors))
-        self.runtime.place(self.sampler).eval().requires_grad_(False)
+        self.sampler.freeze(self.runtime)
         self.copies = CopyCheck.from_tensors(under("copies", tensors))
 
     def frames_for(self, frames: int | None, steering: Steering) -> int:

@@ -26,7 +26,7 @@ _CHOICES: dict[str, tuple[object, ...]] = {
     "recipe": RECIPES,
     "size": SIZES,
     "symmetry": SYMMETRIES,
-    "td_form": ("sum", "product"),
+    "td_form": ("sum", "stages", "product"),
     "clips": ("whole", "short"),
     "widths": ("narrow", "wide"),
 }

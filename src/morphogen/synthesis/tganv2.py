@@ -11,11 +11,11 @@ from morphogen.data.timelapse import Array, evenly
 from morphogen.errors import require
 from morphogen.nets.normalisation import calibrate
 from morphogen.nets.tganv2 import LEVELS, NOISE, Discriminators, Generator, real_pyramid
-from morphogen.staging.temporal_discriminator import GRADIENT_CAP, TemporalDiscriminator
 from morphogen.synthesis.clips import ClipSource
 from morphogen.synthesis.losses import discriminator_loss, generator_loss, squared_slopes
 from morphogen.synthesis.recipe import Recipe, Sampler, Setup, Specimen
 from morphogen.synthesis.settings import Steering
+from morphogen.synthesis.temporal_loss import TemporalLoss
 from morphogen.training.device import Runtime
 from morphogen.training.frames import sparse_positions
 from morphogen.training.job import Batch, Loss, Moment
@@ -87,6 +87,11 @@ class TGANv2(Recipe):
         noise = 2 * torch.rand(count, NOISE, device=self.runtime.device) - 1
         return generator.states(noise, self.settings.frames)
 
+    def _whole_clips(self, generator: Generator, frames: Tensor) -> Tensor:
+        """A few clips at the full size, of only those frames."""
+        states = self._states(generator, _TD_CLIPS).movedim(2, -1)[:, frames]
+        return generator.render(states.flatten(0, 1).movedim(-1, 1)).unflatten(0, states.shape[:2])
+
     def losses(self, batch: dict[str, Tensor], variant: Hashable) -> Iterator[Loss]:
         assert isinstance(variant, tuple)
         judge, kept = self.discriminators, [batch[f"kept{level}"] for level in range(LEVELS - 1)]
@@ -122,14 +127,15 @@ class TGANv2(Recipe):
         sampler = self.runtime.place(TGANv2Sampler(config))
         generator = sampler.generator
         generator.load_state_dict(averages["generator"].state_dict())
-        rng = np.random.default_rng(0)
 
         def run_batch() -> None:
-            kept = list(map(self.runtime.tensor, draw_kept(rng, self.settings.frames)))
+            # Across whole clips: the last levels train on one moment at a time, and statistics
+            # from that would miss all the variation between moments.
+            frames = evenly(self.settings.frames, min(self.settings.frames, _TD_FRAMES))
             with self.runtime.autocast():
-                generator.pyramid(self._states(generator, 8), kept)
+                self._whole_clips(generator, self.runtime.tensor(frames))
 
-        calibrate(sampler, run_batch, 16)
+        calibrate(sampler, run_batch, 12)
         return sampler
 
 
@@ -140,10 +146,8 @@ class TDGAN(TGANv2):
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
-        self.td = TemporalDiscriminator(setup.stages, setup.runtime)
-        self.td.fit(setup.dataset, self.settings.symmetry, self.settings.seed)
-        self.networks["stage_head"] = self.td.classifier.head
-        self.timelines = self.td.real_timelines(setup.dataset, self.clips.reference_rows())
+        self.temporal = TemporalLoss(setup, self.clips.reference_rows(), paints=True)
+        self.networks["stage_head"] = self.temporal.head
 
     def draw(self, rng: np.random.Generator, moment: Moment) -> Batch:
         batch, frames = super().draw(rng, moment), self.settings.frames
@@ -153,20 +157,10 @@ class TDGAN(TGANv2):
         return batch
 
     def _generator_loss(self, adversarial: Tensor, batch: dict[str, Tensor]) -> Loss:
-        if not (weight := self.settings.td_weight):
-            return Loss("generator", adversarial)
+        loss = Loss("generator", adversarial)
+        if not self.settings.td_weight:
+            return loss
         frames = batch["classified"]
         # A pass of its own: its gradient is capped apart, and so would cross all clips twice.
-        states = self._states(self.generator, _TD_CLIPS).movedim(2, -1)[:, frames]
-        clips = self.generator.render(states.flatten(0, 1).movedim(-1, 1)).unflatten(
-            0, states.shape[:2]
-        )
-        stages = self.td((clips + 1) / 2)
-        temporal = self.td.unpaired_loss(stages, self.timelines[:, frames], self.settings.td_form)
-        return Loss(
-            "generator",
-            adversarial,
-            {"temporal": temporal},
-            weight * temporal,
-            weight * GRADIENT_CAP,
-        )
+        clips = self._whole_clips(self.generator, frames)
+        return self.temporal.added_to(loss, self.temporal(clips, frames))

@@ -76,7 +76,7 @@ def each(step, warm_up, count):
 
 def ours(recipe, dataset, runtime, progress=0.5):
     kind = recipe_type(recipe)
-    settings = Settings(recipe, dataset.size, **kind.defaults(runtime))
+    settings = Settings(recipe, dataset.size, **kind.defaults(runtime, False))
     job = kind(Setup(dataset, settings, stages_of(dataset), runtime))
     stepper, steps = Stepper(job, runtime, 0), itertools.count()
     for step in range(12 if runtime.is_cuda else 2):  # Kernels, or graphs, for each kind of step.

@@ -4,10 +4,10 @@ from common import parser, scored, trained
 from matplotlib.figure import Figure
 
 BUDGETS = {
-    "fast": [{"minutes": 0.5}, {"minutes": 2}, {"minutes": 10}],
-    "tganv2": [{"minutes": 1}, {"steps": 1000}],
-    "tdgan": [{"minutes": 1}, {"steps": 1000, "td_weight": 1.0}],
-    "mevgan": [{"minutes": 1}, {"minutes": 4}],
+    "fast": [{"minutes": 0.5}, {"minutes": 1.5}, {"minutes": 10}],
+    "tganv2": [{"minutes": 0.5}, {"steps": 1000}],
+    "tdgan": [{"minutes": 0.5}, {"steps": 1000, "td_weight": 1.0}],
+    "mevgan": [{"minutes": 0.5}, {"minutes": 2.5}],
 }
 
 if __name__ == "__main__":

@@ -246,3 +246,8 @@ def test_weights_come_from_a_folder_or_the_message_says_where_to_put_them(tmp_pa
     assert torch.equal(
         weights.network(weights.RESNET).conv1.weight, load_file(file)["conv1.weight"]
     )
+
+
+def test_fast_uses_the_temporal_loss_only_with_labels(embryos, run, tmp_path):
+    spans = morphogen.train(embryos, tmp_path, stages=3, steps=1, batch=2)
+    assert [morphogen.Run(r).manifest["settings"]["td_weight"] for r in (run, spans)] == [1, 0]

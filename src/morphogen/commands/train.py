@@ -115,7 +115,8 @@ def _settings(given: dict[str, Any], dataset: Dataset, runtime: Runtime) -> Sett
     usable = dataset.lengths[dataset.lengths >= SHORTEST]
     require(len(usable), f"No sequence has {SHORTEST} frames or more, which training needs.")
     frames = min(8 if given.get("clips") == "short" else 20, int(np.median(usable)))
-    defaults = recipe_type(given.get("recipe", "fast")).defaults(runtime)
+    labelled = stages_of(dataset, given.get("stages")).labelled
+    defaults = recipe_type(given.get("recipe", "fast")).defaults(runtime, labelled)
     return Settings(**{"frames": frames, **defaults, **given, "size": dataset.size})
 
 

@@ -21,7 +21,8 @@ from morphogen.training.loop import fit
 from morphogen.training.optimizers import adam
 
 _BATCH = 32
-_LOGIT_NOISE = 0.5
+# Generated frames show their stage more clearly than real ones, so they need more.
+_LOGIT_NOISE, _SYNTHETIC_LOGIT_NOISE = 0.5, 1.5
 _PROBE_FRAMES, _CONTEXT_FRAMES = 1000, 10_000
 
 
@@ -116,13 +117,14 @@ def _fit_context(model: StageModel, datasets: Sequence[Dataset], seed: int) -> N
     """On each sequence with and without its times, since later data may have none."""
     rng, features, labels = np.random.default_rng(seed), [], []
     for dataset in datasets:
+        noise = _SYNTHETIC_LOGIT_NOISE if dataset.synthetic else _LOGIT_NOISE
         for sequence, logits, own in zip(
             dataset, model.frame_logits(dataset), dataset.labels, strict=True
         ):
             times = sequence.times if dataset.timed else None
             for clock in (times, times, times, None):
                 # The classifier has seen these frames; noise makes it as unsure as on new ones.
-                noisy = logits + rng.normal(0, _LOGIT_NOISE, logits.shape)
+                noisy = logits + rng.normal(0, noise, logits.shape)
                 features.append(model.context_of(noisy, clock)[own != UNLABELLED])
                 labels.append(own[own != UNLABELLED])
     inputs, wanted = (model.runtime.tensor(np.concatenate(part)) for part in (features, labels))

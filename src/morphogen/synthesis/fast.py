@@ -45,8 +45,9 @@ class Fast(Recipe):
     sampler_type = FastSampler
 
     @staticmethod
-    def defaults(runtime: Runtime) -> dict[str, Any]:
-        return {"batch": 16 if runtime.is_cuda else 8, "td_weight": 1.0}
+    def defaults(runtime: Runtime, labelled: bool) -> dict[str, Any]:
+        # Without labels, the clock does not say which stage is wanted, so the loss costs variety.
+        return {"batch": 16 if runtime.is_cuda else 8, "td_weight": float(labelled)}
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)

@@ -78,7 +78,7 @@ class MeVGAN(Recipe):
     sampler_type = MeVGANSampler
 
     @staticmethod
-    def defaults(runtime: Runtime) -> dict[str, Any]:
+    def defaults(runtime: Runtime, labelled: bool) -> dict[str, Any]:
         return {"batch": 4, "widths": "narrow" if runtime.device.type == "cpu" else "wide"}
 
     def __init__(self, setup: Setup) -> None:

@@ -59,7 +59,7 @@ class TGANv2(Recipe):
     sampler_type = TGANv2Sampler
 
     @staticmethod
-    def defaults(runtime: Runtime) -> dict[str, Any]:
+    def defaults(runtime: Runtime, labelled: bool) -> dict[str, Any]:
         return {"batch": 20}
 
     def __init__(self, setup: Setup) -> None:
@@ -141,7 +141,7 @@ class TGANv2(Recipe):
 
 class TDGAN(TGANv2):
     @staticmethod
-    def defaults(runtime: Runtime) -> dict[str, Any]:
+    def defaults(runtime: Runtime, labelled: bool) -> dict[str, Any]:
         return {"batch": 20, "td_weight": 1.0}
 
     def __init__(self, setup: Setup) -> None:

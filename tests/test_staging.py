@@ -126,3 +126,5 @@ def test_benefit_says_so_when_there_is_no_gain(both, verdict):
     rng, ramp = np.random.default_rng(0), np.tile(np.arange(400) / 400, (3, 1))
     right = {arm: rng.permuted(ramp < p, axis=1) for arm, p in (("real", 0.7), ("both", both))}
     assert verdict in _result(right, np.arange(400) // 20)["verdict"]
+    one_seed = _result({arm: hits[:1] for arm, hits in right.items()}, np.arange(400) // 20)
+    assert one_seed["verdict"].startswith("No gain" if both == 0.7 else "It takes 3 seeds")

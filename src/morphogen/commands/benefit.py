@@ -22,6 +22,7 @@ from morphogen.training.device import choose_runtime
 from morphogen.training.folder import earlier_manifest
 
 _KIND = "benefit test"
+_ENOUGH_SEEDS = 3
 log = logging.getLogger(__name__)
 
 
@@ -112,5 +113,7 @@ def _result(right: dict[str, Array], groups: Array) -> dict[str, Any]:
         verdict = f"Synthetic data helps: {change}, which is {errors_saved:.0%} fewer errors."
     elif high < 0:
         verdict = f"Synthetic data harms: {change}."
+    if len(difference) < _ENOUGH_SEEDS and (low > 0 or high < 0):
+        verdict = f"It takes {_ENOUGH_SEEDS} seeds to tell a change from chance. So far, {change}."
     summary = {"gain": gain, "gain_interval": [low, high], "errors_saved": errors_saved}
     return result | summary | {"held_out_groups": len(set(groups)), "verdict": verdict}

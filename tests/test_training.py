@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 import time
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -251,3 +252,13 @@ def test_weights_come_from_a_folder_or_the_message_says_where_to_put_them(tmp_pa
 def test_fast_uses_the_temporal_loss_only_with_labels(embryos, run, tmp_path):
     spans = morphogen.train(embryos, tmp_path, stages=3, steps=1, batch=2)
     assert [morphogen.Run(r).manifest["settings"]["td_weight"] for r in (run, spans)] == [1, 0]
+
+
+def test_labels_on_sequences_too_short_to_train_on_do_not_count(tmp_path):
+    labelled, *others = morphogen.simulate(5, 6)
+    short = replace(
+        labelled, frames=labelled.frames[:2], times=labelled.times[:2], stages=["1", "2"]
+    )
+    data = [short, *(replace(sequence, stages=()) for sequence in others)]
+    manifest = morphogen.Run(morphogen.train(data, tmp_path, steps=1, batch=2)).manifest
+    assert (manifest["labelled"], manifest["settings"]["td_weight"]) == (False, 0)

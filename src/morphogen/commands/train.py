@@ -1,7 +1,7 @@
 import hashlib
 import logging
 from contextlib import nullcontext
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -89,8 +89,8 @@ def train(
         if earlier and budget.is_spent(saved_state(folder)):
             log.info("%s is finished. A larger --minutes or --steps extends it.", folder)
             return folder
-        settings = Settings(**stored) if earlier else _settings(given, dataset, runtime)
-        _train(dataset, folder, settings, runtime, budget, Path(progan) if progan else None)
+        setup = _setup(stored or given, dataset, runtime, Path(progan) if progan else None)
+        _train(setup, dataset.digests(), folder, budget)
     return folder
 
 
@@ -111,23 +111,26 @@ def _with_progan(run: Path, given: dict[str, Any]) -> dict[str, Any]:
     return given | shared
 
 
-def _settings(given: dict[str, Any], dataset: Dataset, runtime: Runtime) -> Settings:
-    usable = dataset.lengths[dataset.lengths >= SHORTEST]
+def _setup(given: dict[str, Any], whole: Dataset, runtime: Runtime, progan: Path | None) -> Setup:
+    usable = whole.lengths[whole.lengths >= SHORTEST]
     require(len(usable), f"No sequence has {SHORTEST} frames or more, which training needs.")
+    if progan:
+        theirs = read_manifest(progan, RUN)["pixels"]["channels"]
+        require(theirs == whole.pixels.channels, f"The ProGAN in {progan} makes {theirs} channels.")
     frames = min(8 if given.get("clips") == "short" else 20, int(np.median(usable)))
-    labelled = stages_of(dataset, given.get("stages")).labelled
-    defaults = recipe_type(given.get("recipe", "fast")).defaults(runtime, labelled)
-    return Settings(**{"frames": frames, **defaults, **given, "size": dataset.size})
+    chosen = {"recipe": "fast", "frames": frames, **given, "size": whole.size}
+    dataset = _long_enough(whole, chosen["recipe"], chosen["frames"], chosen.get("clips"))
+    stages = stages_of(dataset, chosen.get("stages"))
+    defaults = recipe_type(chosen["recipe"]).defaults(runtime, stages.labelled)
+    return Setup(dataset, Settings(**defaults | chosen), stages, runtime, progan)
 
 
-def _long_enough(dataset: Dataset, settings: Settings) -> Dataset:
+def _long_enough(dataset: Dataset, recipe: str, frames: int, clips: str | None) -> Dataset:
     # The published recipes stretch a sequence over their clip by repeating frames; not twofold.
-    needed = SHORTEST if settings.recipe == "fast" else max(SHORTEST, settings.frames // 2 + 1)
-    needed = settings.frames if settings.clips == "short" else needed
+    needed = SHORTEST if recipe == "fast" else max(SHORTEST, frames // 2 + 1)
+    needed = frames if clips == "short" else needed
     kept = np.flatnonzero(dataset.lengths >= needed)
-    require(
-        len(kept), f"No sequence has the {needed} frames that --frames {settings.frames} needs."
-    )
+    require(len(kept), f"No sequence has the {needed} frames that --frames {frames} needs.")
     if cluster.rank() == 0:
         announce(dataset)
         short = [sequence.name for sequence in dataset if len(sequence) < needed]
@@ -135,25 +138,11 @@ def _long_enough(dataset: Dataset, settings: Settings) -> Dataset:
     return dataset.subset(kept)
 
 
-def _train(
-    whole: Dataset,
-    folder: Path,
-    settings: Settings,
-    runtime: Runtime,
-    budget: Budget,
-    progan: Path | None,
-) -> None:
-    dataset = _long_enough(whole, settings)
-    if progan:
-        theirs = read_manifest(progan, RUN)["pixels"]["channels"]
-        require(
-            theirs == dataset.pixels.channels, f"The ProGAN in {progan} makes {theirs} channels."
-        )
-    stages = stages_of(dataset, settings.stages)
-    if stages.labelled and all((labels < 0).all() for labels in stages.labels):
-        stages = stages_of(replace(dataset, stage_names=()))
+def _train(setup: Setup, digests: dict[str, str], folder: Path, budget: Budget) -> None:
+    dataset, settings, stages = setup.dataset, setup.settings, setup.stages
+    runtime, progan = setup.runtime, setup.progan
     torch.manual_seed(settings.seed)
-    job: Recipe = recipe_type(settings.recipe)(Setup(dataset, settings, stages, runtime, progan))
+    job: Recipe = recipe_type(settings.recipe)(setup)
     copies, reviewer = CopyCheck.of(dataset), Reviewer(dataset, runtime)
     inherited = list((dataset.origin or {}).get("trained_on", []))
     inherited += read_manifest(progan, RUN)["trained_on"] if progan else []
@@ -164,7 +153,7 @@ def _train(
         "stage_names": stages.names,
         "labelled": stages.labelled,
         "frames": settings.frames,
-        "data": whole.digests(),
+        "data": digests,
         "trained_on": [marks_of(dataset), *inherited],
         "finished": False,
     }

@@ -29,8 +29,13 @@ def time_spans(times: Array, count: int) -> Array:
 def stages_of(dataset: Dataset, spans: int | None = None) -> Stages:
     """Asking for `spans` sets the labels aside, as TD-GAN's comparisons do."""
     require_range("--stages", spans, 2, MAX_STAGES)
-    if spans is None and len(dataset.stage_names) > 1:
+    if spans is None and len(dataset.stage_names) > 1 and _has_labels(dataset):
         return Stages(dataset.stage_names, dataset.labels, True)
     count = spans or USUAL_SPANS
     labels = [time_spans(sequence.times, count) for sequence in dataset]
     return Stages([str(span + 1) for span in range(count)], labels, False)
+
+
+def _has_labels(dataset: Dataset) -> bool:
+    """A subset keeps the stage names even when it has none of the labelled frames."""
+    return any((labels >= 0).any() for labels in dataset.labels)

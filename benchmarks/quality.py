@@ -4,6 +4,8 @@ import os
 
 from common import SYMMETRY, judged, measured, parser, show
 
+import morphogen
+
 # fd and curve_mse: what the main job must reach, and the goal beyond it.
 TARGETS = {
     "avocado": ((175, 0.1), (90, 0.05)),
@@ -15,18 +17,22 @@ if __name__ == "__main__":
     arguments = parser(__doc__ + " Other options go to `morphogen train`.")
     arguments.add_argument("set", choices=SYMMETRY)
     arguments.add_argument("--minutes", type=float, default=10)
+    arguments.add_argument("--size", type=int, default=64, help="the targets are for 64")
     arguments.add_argument("--network", help="also judge with this timm model")
     options, passed = arguments.parse_known_args()
     run = options.out / "-".join(
-        [options.set, f"{options.minutes:g}", *(p.strip("-") for p in passed)]
+        [options.set, f"{options.minutes:g}", f"{options.size}px", *(p.strip("-") for p in passed)]
     )
     os.environ["MORPHOGEN_CACHE"] = f"{run}-cache"
     settings = ["--minutes", options.minutes, "--symmetry", SYMMETRY[options.set], *passed]
+    settings += ["--size", options.size]
     took, memory = measured("train", options.data / options.set, "--out", run, *settings)
     measured("generate", run, "--out", f"{run}-new", "--count", 128)
-    scores = judged(options, options.set, f"{run}-new")
+    scores = judged(options, options.set, f"{run}-new", size=options.size)
     if options.network:
-        print(options.network, judged(options, options.set, f"{run}-new", options.network))
+        second = judged(options, options.set, f"{run}-new", options.network, options.size)
+        print(options.network, second)
+    show("steps", morphogen.Run(run).manifest["steps"])
     show("seconds", took, high=60 * options.minutes)
     show("memory, MB", memory, high=4000)
     print("backward_real:", scores["backward_real"])

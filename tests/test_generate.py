@@ -1,3 +1,4 @@
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import av
@@ -24,6 +25,17 @@ def test_a_seed_gives_the_same_sequences_whatever_the_count(run):
     assert np.array_equal(few, many[:2])
     assert not np.array_equal(few, generate(run, count=2, seed=5).array())
     assert many.shape == (9, 8, 64, 64, 1)
+
+
+def test_workers_keep_the_order_and_leave_the_thread_count_alone(run):
+    before, made = torch.get_num_threads(), []
+    for threads in (1, 3):
+        torch.set_num_threads(threads)
+        made.append(generate(run, count=30, seed=4).array().astype(int))
+        with ThreadPoolExecutor(1) as pool:
+            assert pool.submit(torch.get_num_threads).result() == threads
+    torch.set_num_threads(before)
+    assert np.abs(made[0] - made[1]).max() <= 1
 
 
 @pytest.mark.parametrize("frames", [1, 70])

@@ -137,18 +137,22 @@ def fine_detail(images: Tensor) -> Tensor:
 
 
 class PatchHead(nn.Module):
-    """A logit for each patch of a feature map, conditioned on the clock by projection."""
+    """A logit for each patch of a feature map, conditioned by projection."""
 
-    def __init__(self, inputs: int, width: int, clock: int, kernel: int, stride: int) -> None:
+    def __init__(self, inputs: int, width: int, condition: int, kernel: int, stride: int) -> None:
         super().__init__()
         self.first = spectral_norm(nn.Conv2d(inputs, width, kernel, stride, kernel // 2))
         self.second = spectral_norm(nn.Conv2d(width, width, 3, padding=1))
-        self.direction = nn.Linear(clock, width)
+        self.direction = nn.Linear(condition, width)
+        # Without a sense of place, one pose would pass for all.
+        self.place = nn.Parameter(0.5 * torch.randn(1, width, 8, 8))
 
-    def forward(self, features: Tensor, clock: Tensor) -> Tensor:
-        x = F.leaky_relu_(self.second(F.leaky_relu_(self.first(features), SLOPE)), SLOPE)
+    def forward(self, features: Tensor, condition: Tensor) -> Tensor:
+        x = self.first(features)
+        x = x + F.adaptive_avg_pool2d(self.place, x.shape[-1]).to(x.dtype)
+        x = F.leaky_relu_(self.second(F.leaky_relu_(x, SLOPE)), SLOPE)
         logits: Tensor = (
-            x.permute(0, 2, 3, 1).flatten(1, 2) @ (0.3 * self.direction(clock))[..., None]
+            x.permute(0, 2, 3, 1).flatten(1, 2) @ (0.3 * self.direction(condition))[..., None]
         )
         return logits.float()
 
@@ -156,20 +160,20 @@ class PatchHead(nn.Module):
 class Discriminators(nn.Module):
     """Heads on frozen features (after Sauer et al. 2021), on fine detail, and on whole clips."""
 
-    def __init__(self, channels: int, clock: int, frames: int, width: int) -> None:
+    def __init__(self, channels: int, condition: int, frames: int, width: int) -> None:
         super().__init__()
         shapes = [(64, 3, 2), (64, 3, 2), (128, 3, 1), (256, 1, 1), (16 * channels, 3, 2)]
         self.standardise = nn.ModuleList(Standardise(inputs) for inputs, _, _ in shapes)
-        self.heads = nn.ModuleList(PatchHead(i, width, clock, k, s) for i, k, s in shapes)
-        self.clip_head = PatchHead(128 * frames, width, clock * frames, 1, 1)
+        self.heads = nn.ModuleList(PatchHead(i, width, condition, k, s) for i, k, s in shapes)
+        self.clip_head = PatchHead(128 * frames, width, condition * frames, 1, 1)
 
     def standardised(self, levels: Sequence[Tensor]) -> list[Tensor]:
         return [norm(level) for norm, level in zip(self.standardise, levels, strict=True)]
 
-    def forward(self, features: Sequence[Tensor], clock: Tensor) -> list[Tensor]:
-        """Standardised features of N * T frames, and their clock (N, T, D)."""
+    def forward(self, features: Sequence[Tensor], condition: Tensor) -> list[Tensor]:
+        """Standardised features of N * T frames, and their condition (N, T, D)."""
         logits = [
-            head(x, clock.flatten(0, 1)) for head, x in zip(self.heads, features, strict=True)
+            head(x, condition.flatten(0, 1)) for head, x in zip(self.heads, features, strict=True)
         ]
-        clips = features[2].unflatten(0, clock.shape[:2]).permute(0, 3, 4, 1, 2).flatten(3)
-        return [*logits, self.clip_head(clips.permute(0, 3, 1, 2), clock.flatten(1))]
+        clips = features[2].unflatten(0, condition.shape[:2]).permute(0, 3, 4, 1, 2).flatten(3)
+        return [*logits, self.clip_head(clips.permute(0, 3, 1, 2), condition.flatten(1))]

@@ -11,15 +11,14 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from morphogen.data.timelapse import Array, Dataset, evenly
-from morphogen.training.frames import oriented
 
 _FRAMES, _SIDE = 4, 16
 _MOST_FITTED = 1500
-_POINTS_PER_AXIS = 8  # With fewer, fresh noise would land far from every real specimen.
+_MOST_AXES = 32
 
 
-def anchor_codes(dataset: Dataset, clock: Array, orientations: int, length: int) -> Array:
-    """(orientations, sequences, at most `length`): principal components of small thumbnails.
+def anchor_codes(dataset: Dataset, clock: Array) -> Array:
+    """(sequences, axes): principal components of small thumbnails.
 
     What the `clock` (a row for each frame) explains is taken out first, so that a code says
     which specimen it is and not how it develops.
@@ -36,19 +35,14 @@ def anchor_codes(dataset: Dataset, clock: Array, orientations: int, length: int)
     fit = torch.linalg.solve(ridge, known.T).float() @ (small - small.mean((0, 1))).flatten(
         0, 1
     ).flatten(1)
-    explained = (known.float() @ fit).view(small.shape)
-
-    def descriptions(turn: int) -> Tensor:
-        turns = torch.full((len(small),), turn)
-        return (oriented(small, turns) - explained).flatten(1)
-
-    fitted = evenly(len(small), min(len(small), _MOST_FITTED // orientations))
-    sample = torch.cat([descriptions(turn)[fitted] for turn in range(orientations)])
-    axes = torch.pca_lowrank(sample, min(length + 8, len(sample)), niter=4)[2]
-    axes = axes[:, : min(length, len(sample) // _POINTS_PER_AXIS)]
-    scores = torch.cat([descriptions(turn) @ axes for turn in range(orientations)])
-    normal = torch.special.ndtri((scores.argsort(0).argsort(0) + 0.5) / len(scores))
-    return normal.view(orientations, len(small), axes.shape[1]).numpy()
+    unexplained = (small - (known.float() @ fit).view(small.shape)).flatten(1)
+    sample = unexplained[evenly(len(small), min(len(small), _MOST_FITTED))]
+    # With more axes, fresh noise would land far from every real specimen.
+    length = min(_MOST_AXES, round(1.6 * len(small) ** 0.5), len(small) - 1)
+    axes = torch.pca_lowrank(sample, min(length + 8, len(sample)), niter=4)[2][:, :length]
+    ranks = (unexplained @ axes).argsort(0).argsort(0)
+    normal: Tensor = torch.special.ndtri((ranks + 0.5) / len(ranks))
+    return normal.numpy()
 
 
 def _thumbnails(frames: Array) -> Tensor:

@@ -108,7 +108,8 @@ class Courses:
 
     def draw(self, rng: np.random.Generator, frames: int, steering: Steering) -> Course:
         timeline = np.array([self._stage(name) for name in steering.timeline], int)
-        weights = self._allowed(steering.grade) * (self._rarity() if steering.balance else 1)
+        allowed = self._allowed(steering.grade)
+        weights = allowed * (self._rarity() if steering.balance else 1)
         # A recording that was cut short says less about a whole development.
         weights = weights * np.minimum(1, np.median(self.steps) / self.steps)
         if len(timeline) and self.labelled:
@@ -133,7 +134,7 @@ class Courses:
                 labels = self._labels(onsets[:last], share)
                 progress = (labels + _within_stage(onsets, labels, share, self.steps[row])) / count
             if altered:  # The grade of the course that it was made from would no longer be true.
-                row = self._closest(rng, times, labels, self._allowed(steering.grade))
+                row = self._closest(rng, times, labels, allowed)
             return Course(times, labels, progress, times, self.grades[row])
         progress = stage_progress(timeline, count) if len(timeline) else share
         progress = progress.clip(0, 1 if last == count - 1 else (last + 0.75) / count)

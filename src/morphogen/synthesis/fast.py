@@ -33,12 +33,9 @@ FRAMES = 3
 _WIDTHS = {"narrow": (128, 128, 64, 32, 16, 16, 8), "wide": (256, 256, 128, 64, 32, 32, 16)}
 _HEAD_WIDTH = 64
 _RATE, _BETAS = 1e-3, (0.0, 0.99)
-_ANCHOR_LENGTH = 32
-_ANCHOR_SHARE = (
-    0.9  # The rest of an anchored code is noise, which blurs one specimen into the next.
-)
-# Asking for a likeness speeds up the start, but blurs what the code cannot say, so it fades out.
-_LIKENESS_WEIGHT, _LIKENESS_UNTIL = 3.0, 0.6
+# The rest of an anchored code is noise, which blurs one specimen into the next.
+_ANCHOR_SHARE = 0.9
+_LIKENESS_WEIGHT = 15.0  # At the start. It fades, as it averages away what the code cannot say.
 
 
 class Fast(Recipe):
@@ -57,12 +54,13 @@ class Fast(Recipe):
         self.td.fit(dataset, settings.symmetry, settings.seed)
         self._set_clock()
         self.orientations = ORIENTATIONS[settings.symmetry]
-        self.anchors = anchor_codes(dataset, self.clock, self.orientations, _ANCHOR_LENGTH)
+        self.anchors = anchor_codes(dataset, self.clock)
         channels, clock = dataset.pixels.channels, self.clock.shape[1]
         widths = _WIDTHS[settings.widths][: settings.size.bit_length() - 2]
         self.config |= {"widths": widths, "channels": channels, "clock": clock}
         self.generator = runtime.place(Generator(widths, channels, clock))
-        self.discriminators = runtime.place(Discriminators(channels, clock, FRAMES, _HEAD_WIDTH))
+        told = clock + self.anchors.shape[1]
+        self.discriminators = runtime.place(Discriminators(channels, told, FRAMES, _HEAD_WIDTH))
         self._measure_real_frames()
         self.networks = nn.ModuleDict(
             {"generator": self.generator, "discriminators": self.discriminators}
@@ -113,9 +111,9 @@ class Fast(Recipe):
         positions = sparse_positions(rng, dataset.lengths[chosen], FRAMES)
         turns = rng.integers(self.orientations, size=count)
         content = rng.standard_normal((count, CONTENT))
-        anchored = content[:, : self.anchors.shape[-1]]
+        anchored = content[:, : self.anchors.shape[1]]
         anchored *= (1 - _ANCHOR_SHARE**2) ** 0.5
-        anchored += _ANCHOR_SHARE * self.anchors[turns, chosen]
+        anchored += _ANCHOR_SHARE * self.anchors[chosen]
         frames = self.firsts[chosen, None] + positions
         arrays = {
             "real": self.source.request(dataset.starts[chosen, None] + positions),
@@ -125,8 +123,7 @@ class Fast(Recipe):
             "clock": self.clock[frames],
             "labels": self.labels[frames].astype(np.float32),
         }
-        likeness = _LIKENESS_WEIGHT * max(0, 1 - moment.progress / _LIKENESS_UNTIL)
-        return Batch(arrays | {"likeness": np.array([likeness])}, likeness > 0)
+        return Batch(arrays | {"likeness": np.array([_LIKENESS_WEIGHT * (1 - moment.progress)])})
 
     def _generate(self, generator: nn.Module, content: Tensor, clock: Tensor) -> Tensor:
         def noise(*shape: int) -> Tensor:
@@ -137,11 +134,14 @@ class Fast(Recipe):
         return generator(latent, clock, grain).unflatten(0, (-1, FRAMES))
 
     def losses(self, batch: dict[str, Tensor], variant: Hashable) -> Iterator[Loss]:
-        judge, clock = self.discriminators, batch["clock"]
+        judge, content, clock = self.discriminators, batch["content"], batch["clock"]
         real = self.source.images(batch["real"]).contiguous()
-        if self.orientations > 1:
-            real = oriented(real, batch["turns"])
-        fake = self._generate(self.generator, batch["content"], clock)
+        fake = self._generate(self.generator, content, clock)
+        if self.orientations > 1:  # Both, so the generator need not learn every orientation.
+            real, fake = oriented(real, batch["turns"]), oriented(fake, batch["turns"])
+        # Told which specimen is meant, the discriminators object when all come out alike.
+        anchored = content[:, None, : self.anchors.shape[1]].expand(-1, FRAMES, -1)
+        told = torch.cat([clock, anchored], -1)
         real_levels, fake_levels = (
             self._levels(shifted(clips, batch["offsets"]).flatten(0, 1))
             for clips in (real, _as_saved(fake))
@@ -153,18 +153,16 @@ class Fast(Recipe):
         both = [
             torch.cat([r, f.detach()]) for r, f in zip(real_features, fake_features, strict=True)
         ]
-        halves = [logits.chunk(2) for logits in judge(both, torch.cat([clock, clock]))]
+        halves = [logits.chunk(2) for logits in judge(both, torch.cat([told, told]))]
         yield Loss("discriminators", _total(F.softplus(-r) + F.softplus(f) for r, f in halves))
 
         judge.requires_grad_(False)
-        parts = {"adversarial": _total(F.softplus(-x) for x in judge(fake_features, clock))}
+        parts = {"adversarial": _total(F.softplus(-x) for x in judge(fake_features, told))}
         judge.requires_grad_(True)
         loss = parts["adversarial"] + 10 * (fake - fake.clamp(0, 1)).square().mean()
-        if variant:
-            pairs = zip(fake_features[:-1], real_features[:-1], strict=True)
-            in_features = _total((f - r).square() for f, r in pairs) / (len(fake_features) - 1)
-            parts["likeness"] = in_features + ((fake - real) / self.generator.std).abs().mean()
-            loss = loss + batch["likeness"][0] * parts["likeness"]
+        gaps = [f - r for f, r in zip(fake_features[:-1], real_features[:-1], strict=True)]
+        parts["likeness"] = _unlikeness(gaps, (fake - real).flatten(0, 1) / self.generator.std)
+        loss = loss + batch["likeness"][0] * parts["likeness"]
         if self.settings.td_weight:
             seen, wanted = (
                 self.td.stages_from(pooled(levels[:-1])).view(-1, FRAMES)
@@ -199,6 +197,12 @@ class Fast(Recipe):
 def _as_saved(images: Tensor) -> Tensor:
     """Clipped and rounded to 8 bits like real frames, with the gradient passed straight through."""
     return images + ((images.clamp(0, 1) * 255).round() / 255 - images).detach()
+
+
+def _unlikeness(feature_gaps: list[Tensor], pixel_gap: Tensor) -> Tensor:
+    """Over regions: place by place, smoothing away noise and texture would score best."""
+    in_features = _total(F.adaptive_avg_pool2d(gap, 4).square() for gap in feature_gaps)
+    return in_features / len(feature_gaps) + F.adaptive_avg_pool2d(pixel_gap, 16).abs().mean()
 
 
 def _total(terms: Iterator[Tensor]) -> Tensor:

@@ -4,14 +4,13 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from morphogen.data.timelapse import Array
 from morphogen.nets.fast import Generator, Latent
 from morphogen.synthesis.courses import Courses
 from morphogen.synthesis.recipe import Sampler, Specimen
 from morphogen.synthesis.settings import Steering
-from morphogen.training.device import Runtime
 
 _NOISE_POOL = 2**20
 
@@ -35,7 +34,7 @@ def clock_features(
 
 class FastSampler(Sampler):
     steerable = True
-    cpu_batch_pixels = 2**19  # Small enough for the processor's cache.
+    cpu_batch_pixels = 2**18  # Small enough for the processor's cache.
     pool: Tensor
 
     def __init__(self, config: dict[str, Any]) -> None:
@@ -45,12 +44,6 @@ class FastSampler(Sampler):
         # Each frame's noise is a random window of this: drawing it anew would cost a fifth more.
         pool = np.random.default_rng(0).standard_normal(_NOISE_POOL, np.float32)
         self.register_buffer("pool", torch.from_numpy(pool), persistent=False)
-
-    def freeze(self, runtime: Runtime) -> None:
-        super().freeze(runtime)
-        for layer in self.modules():
-            if isinstance(layer, nn.Linear | nn.Conv2d | nn.ConvTranspose2d):
-                layer.to(runtime.dtype)  # Once, and not again for every batch.
 
     def draw(self, rng: np.random.Generator, frames: int, steering: Steering) -> Specimen:
         # The specimen is drawn first, so that it stays the same under any steering.

@@ -59,10 +59,6 @@ class Sampler(nn.Module, ABC):
     def batch_size(cls, runtime: Runtime, frames: int, size: int) -> int:
         return max(1, (2**23 if runtime.is_cuda else cls.cpu_batch_pixels) // (frames * size**2))
 
-    def freeze(self, runtime: Runtime) -> None:
-        """Get ready for generating alone."""
-        runtime.place(self).eval().requires_grad_(False)
-
     @abstractmethod
     def draw(self, rng: np.random.Generator, frames: int, steering: Steering) -> Specimen: ...
 

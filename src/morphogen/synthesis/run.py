@@ -1,9 +1,10 @@
 """A trained run, loaded for generating."""
 
 import json
+from collections import deque
 from collections.abc import Iterator, Sequence
+from concurrent.futures import Future
 from dataclasses import dataclass
-from itertools import count as counting
 from pathlib import Path
 from typing import Any
 
@@ -11,14 +12,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from morphogen.data.timelapse import Pixels, TimeLapse
+from morphogen.data.timelapse import Array, Pixels, TimeLapse
 from morphogen.errors import require, require_range
 from morphogen.storage import PathLike, read_manifest
 from morphogen.synthesis.copy_check import CopyCheck, query_of
 from morphogen.synthesis.recipe import Sampler, Specimen, recipe_type
 from morphogen.synthesis.settings import MAX_GENERATED_FRAMES, MAX_SEED, Steering, option
 from morphogen.training.checkpoint import WEIGHTS, load_tensors, prefixed, save_tensors, under
-from morphogen.training.device import Runtime, choose_runtime
+from morphogen.training.device import Runtime, batch_workers, choose_runtime
 
 RUN = "run"
 MAX_COUNT = 1_000_000
@@ -67,7 +68,7 @@ class Run:
         tensors, config = load_tensors(self.folder / WEIGHTS)
         self.sampler = recipe_type(self.recipe).sampler_type(json.loads(config))
         self.sampler.load_state_dict(under("sampler", tensors))
-        self.sampler.freeze(self.runtime)
+        self.runtime.place(self.sampler).eval().requires_grad_(False)
         self.copies = CopyCheck.from_tensors(under("copies", tensors))
 
     def frames_for(self, frames: int | None, steering: Steering) -> int:
@@ -106,25 +107,34 @@ class Run:
         require_range("--seed", seed, 0, MAX_SEED)
         # Always whole batches: another shape could round differently.
         batch = self.sampler.batch_size(self.runtime, frames, self.size)
-        made = in_a_row = 0
-        for first in counting(0, batch):
+
+        def batch_from(first: int) -> list[tuple[Specimen, Array, bool]]:
             specimens = draw(self.sampler, seed, range(first, first + batch), frames, steering)
             clips = render(self.sampler, self.runtime, specimens)
-            copied = self.copies.is_copy(query_of(clips) * 255) if screen else [False] * batch
-            for specimen, clip, is_copy in zip(specimens, clips.numpy(), copied, strict=True):
-                if is_copy:
-                    tally.replaced, in_a_row = tally.replaced + 1, in_a_row + 1
-                    require(
-                        in_a_row < _PATIENCE,
-                        f"{self.folder} keeps making near-copies of its training sequences. "
-                        "Train on more sequences, or accept them with --keep-copies.",
-                    )
-                    continue
-                made, in_a_row = made + 1, 0
-                name = f"synthetic{made:05d}"
-                yield TimeLapse(name, clip, specimen.times, specimen.stages, name, specimen.grades)
-                if made == count:
-                    return
+            copied = self.copies.is_copy(query_of(clips) * 255) if screen else torch.zeros(batch)
+            return list(zip(specimens, clips.numpy(), copied.tolist(), strict=True))
+
+        running: deque[Future[list[tuple[Specimen, Array, bool]]]] = deque()
+        made = drawn = in_a_row = 0
+        with batch_workers(self.runtime) as (pool, workers):
+            while made < count:
+                while len(running) < 2 * workers and len(running) * batch < count - made:
+                    running.append(pool.submit(batch_from, drawn))
+                    drawn += batch
+                for specimen, clip, is_copy in running.popleft().result():
+                    if is_copy:
+                        tally.replaced, in_a_row = tally.replaced + 1, in_a_row + 1
+                        require(
+                            in_a_row < _PATIENCE,
+                            f"{self.folder} keeps making near-copies of its training sequences. "
+                            "Train on more sequences, or accept them with --keep-copies.",
+                        )
+                        continue
+                    made, in_a_row = made + 1, 0
+                    name, grades = f"synthetic{made:05d}", specimen.grades
+                    yield TimeLapse(name, clip, specimen.times, specimen.stages, name, grades)
+                    if made == count:
+                        return
 
     def origin(self, seed: int, steering: Steering, tally: Tally) -> dict[str, Any]:
         """Where generated data came from. Its fingerprints show which real sequences were seen."""

@@ -127,11 +127,11 @@ class TGANv2(Recipe):
         sampler = self.runtime.place(TGANv2Sampler(config))
         generator = sampler.generator
         generator.load_state_dict(averages["generator"].state_dict())
+        # Across whole clips: the last levels train on one moment at a time, and statistics from
+        # that would miss all the variation between moments.
+        frames = evenly(self.settings.frames, min(self.settings.frames, _TD_FRAMES))
 
         def run_batch() -> None:
-            # Across whole clips: the last levels train on one moment at a time, and statistics
-            # from that would miss all the variation between moments.
-            frames = evenly(self.settings.frames, min(self.settings.frames, _TD_FRAMES))
             with self.runtime.autocast():
                 self._whole_clips(generator, self.runtime.tensor(frames))
 

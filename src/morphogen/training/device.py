@@ -3,7 +3,9 @@
 import ctypes
 import os
 import platform
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, TypeVar
@@ -16,6 +18,7 @@ from morphogen.data.timelapse import Array
 from morphogen.errors import MorphogenError, require
 
 M = TypeVar("M", bound=nn.Module)
+_MOST_WORKERS = 4  # More would queue for the interpreter.
 
 
 @dataclass(frozen=True)
@@ -70,6 +73,25 @@ def choose_runtime(name: str = "auto") -> Runtime:
         require(index < torch.cuda.device_count(), f"This machine has no cuda:{index} device.")
         torch.cuda.set_device(device := torch.device("cuda", index))
     return Runtime(device, torch.bfloat16 if _has_bfloat16(device) else torch.float32)
+
+
+@contextmanager
+def batch_workers(runtime: Runtime) -> Iterator[tuple[ThreadPoolExecutor, int]]:
+    """Threads that share out the cores. Small layers run faster side by side than split up."""
+    cores = torch.get_num_threads()
+    workers = min(cores, _MOST_WORKERS) if runtime.device.type == "cpu" else 1
+
+    def prepare() -> None:
+        torch.get_num_threads()  # PyTorch sets a thread up on first use, which would undo the rest.
+        torch.set_num_threads(cores // workers)
+        if runtime.is_cuda:
+            torch.cuda.set_device(runtime.device)
+
+    try:
+        with ThreadPoolExecutor(workers, initializer=prepare) as pool:
+            yield pool, workers
+    finally:
+        torch.set_num_threads(cores)  # The workers' number had become the default for new threads.
 
 
 def _has_bfloat16(device: torch.device) -> bool:

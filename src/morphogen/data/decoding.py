@@ -148,7 +148,7 @@ def _video(path: Path) -> Iterator[Array]:
     # An open file, and no protocols: a playlist with a video's name can reach nothing else.
     with path.open("rb") as file, av.open(file, "r", options={"protocol_whitelist": "none"}) as box:
         stream, count = box.streams.video[0], 0
-        require_frame_size(path, stream.height, stream.width)
+        require_frame_size(path, stream.codec_context.height, stream.codec_context.width)
         require_length(path, stream.frames)
         for count, frame in enumerate(box.decode(stream), 1):
             require_length(path, count)

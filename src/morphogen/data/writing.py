@@ -89,7 +89,8 @@ def _mp4(folder: Path, sequence: TimeLapse, pixels: Pixels, timed: bool) -> list
     with av.open(str(folder / file), "w", options={"movflags": "+faststart"}) as container:
         container.metadata["comment"] = SYNTHETIC
         stream = container.add_stream("libx264", FRAMES_PER_SECOND, options={"crf": "12"})
-        stream.height, stream.width, stream.pix_fmt = *frames.shape[1:3], "yuv420p"
+        codec = stream.codec_context
+        codec.height, codec.width, codec.pix_fmt = *frames.shape[1:3], "yuv420p"
         for frame in frames:
             container.mux(stream.encode(av.VideoFrame.from_ndarray(frame, "rgb24")))
         container.mux(stream.encode())

@@ -170,6 +170,20 @@ def test_drawn_courses_match_the_real_ones_and_rare_ones_keep_their_share(course
     assert len({course.labels.tobytes() for course in drawn(model, 100)}) > 400
 
 
+def test_without_labels_a_fate_is_drawn_whole_and_keeps_its_share():
+    rng = np.random.default_rng(0)
+    clips = rng.integers(100, 110, (10, 12, 16, 16, 1)) + rng.integers(100, size=(10, 1, 1, 1, 1))
+    clips[0, 4:] -= 90
+    clips[1, 8:] -= 90
+    dataset = load(clips.astype(np.uint8), 16)
+    spans = [np.arange(12) // 6] * 10
+    model = Courses.from_json(Courses.of(dataset, spans, ["1", "2"], False).to_json())
+    darkness = np.array([course.fate[:, 0] for course in drawn(model)]) / model.fates.min()
+    assert (darkness[:, -1] > 0.5).mean() == pytest.approx(0.2, abs=0.05)
+    assert np.abs(darkness[:, -1] - 0.5).min() > 0.35
+    assert np.diff(darkness).min() > -0.05
+
+
 def test_pace_and_balance(courses):
     _, model = courses
     slow, usual, quick = (np.mean([c.labels for c in drawn(model, pace=p)]) for p in (0.5, 1, 2))

@@ -23,7 +23,7 @@ _QUERY_FRAMES = 8
 _CALIBRATION_SEQUENCES = 64
 # The threshold lies just under how close different specimens come, within these shares of their
 # usual distance. The floor keeps duplicates in the real data from switching the check off.
-_LOWEST, _HIGHEST = 0.4, 0.65
+_LOWEST, _HIGHEST = 0.4, 0.75
 
 
 @cache

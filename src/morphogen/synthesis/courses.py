@@ -9,6 +9,7 @@ import numpy as np
 from morphogen.data.timelapse import Array, Dataset
 from morphogen.errors import MorphogenError, require
 from morphogen.staging.labels import time_spans
+from morphogen.synthesis.fates import fate_at, fates_of, no_fates
 from morphogen.synthesis.settings import Steering
 
 NEVER = 1e6
@@ -52,6 +53,7 @@ class Course:
     progress: Array
     apparent_times: Array  # What the generator is told; without labels, time is the only clock.
     grades: Array  # A position among each column's grades, or -1.
+    fate: Array
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,7 @@ class Courses:
     steps: Array  # Between frames, as a share of the duration.
     onsets: Array  # (N, stages - 1), as shares of the duration
     grades: Array  # (N, columns)
+    fates: Array  # Empty where there are labels, as the stages then tell the course.
     stage_names: Sequence[str]
     grade_names: dict[str, list[str]]
     labelled: bool
@@ -87,6 +90,7 @@ class Courses:
             1 / (dataset.lengths - 1),
             np.array(onsets),
             np.array(grades, int).reshape(len(dataset), -1),
+            no_fates(len(dataset)) if labelled else fates_of(dataset),
             list(names),
             columns,
             labelled,
@@ -101,7 +105,7 @@ class Courses:
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Courses":
         arrays: dict[str, Any] = {
-            n: np.array(stored[n]) for n in ("starts", "durations", "steps", "onsets")
+            n: np.array(stored[n]) for n in ("starts", "durations", "steps", "onsets", "fates")
         }
         arrays["grades"] = np.array(stored["grades"], int)
         return cls(**stored | arrays)
@@ -116,7 +120,7 @@ class Courses:
             gaps = np.abs(self._labels(self.onsets, np.linspace(0, 1, frames)) - timeline).mean(1)
             weights = weights * np.exp(-10 * (gaps - gaps[weights > 0].min()).clip(0))
         row = rng.choice(len(weights), p=weights / weights.sum())
-        start, duration, onsets = self._blend(rng, row)
+        start, duration, onsets, fate = self._blend(rng, row)
         times = start + duration * np.linspace(0, 1, frames)
         if steering.hours:
             times = np.array(steering.hours, float)
@@ -135,13 +139,14 @@ class Courses:
                 progress = (labels + _within_stage(onsets, labels, share, self.steps[row])) / count
             if altered:  # The grade of the course that it was made from would no longer be true.
                 row = self._closest(rng, times, labels, allowed)
-            return Course(times, labels, progress, times, self.grades[row])
+            return Course(times, labels, progress, times, self.grades[row], fate_at(fate, share))
         progress = stage_progress(timeline, count) if len(timeline) else share
         progress = progress.clip(0, 1 if last == count - 1 else (last + 0.75) / count)
         labels = (progress * count).astype(int).clip(0, count - 1)
         if not (altered or steering.hours):
             labels = time_spans(times, count)
-        return Course(times, labels, progress, start + duration * progress, self.grades[row])
+        apparent = start + duration * progress
+        return Course(times, labels, progress, apparent, self.grades[row], fate_at(fate, progress))
 
     @staticmethod
     def _labels(onsets: Array, share: Array) -> Array:
@@ -154,23 +159,26 @@ class Courses:
         gaps[(among == 0) | (self.grades < 0).all(1)] += NEVER
         return int(rng.choice(np.flatnonzero(gaps == gaps.min())))
 
-    def _blend(self, rng: np.random.Generator, row: int) -> tuple[float, float, Array]:
+    def _blend(self, rng: np.random.Generator, row: int) -> tuple[float, float, Array, Array]:
         """A course between a real one and one of its nearest, so rare kinds keep their share."""
         gaps = np.abs(self.onsets.clip(0, 1.2) - self.onsets[row].clip(0, 1.2)).mean(1)
         gaps += np.abs(np.log(self.durations / self.durations[row]))
+        unlike = np.abs(self.fates - self.fates[row]).sum(2).max(1)
+        gaps += unlike
         gaps[(self.grades != self.grades[row]).any(1)] = np.inf
         gaps[row] = np.inf
         near = [other for other in np.argsort(gaps)[:_NEIGHBOURS] if gaps[other] < np.inf] or [row]
         other, weight = near[rng.integers(len(near))], rng.uniform(0, 0.5)
+        weight /= max(1, unlike[other]) ** 2  # No specimen is half dead.
         ours, theirs = self.onsets[row], self.onsets[other]
         both = (np.abs(ours) < NEVER) & (np.abs(theirs) < NEVER)
         # A real onset is only known to lie between two frames.
         jitter = rng.uniform(-0.5, 0.5, len(ours)) * self.steps[row]
         onsets = np.sort(np.where(both, ours + weight * (theirs - ours), ours) + jitter)
-        start, duration = (
-            v[row] + weight * (v[other] - v[row]) for v in (self.starts, self.durations)
+        start, duration, fate = (
+            v[row] + weight * (v[other] - v[row]) for v in (self.starts, self.durations, self.fates)
         )
-        return start, duration, onsets
+        return start, duration, onsets, fate
 
     def _stage(self, name: str | int) -> int:
         return _position(str(name), self.stage_names, "stage")

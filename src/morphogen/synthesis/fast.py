@@ -16,6 +16,7 @@ from morphogen.staging.temporal_discriminator import TemporalDiscriminator
 from morphogen.synthesis.anchors import anchor_codes
 from morphogen.synthesis.courses import Courses, own_share, stage_progress
 from morphogen.synthesis.fast_sampler import FastSampler, clock_features
+from morphogen.synthesis.fates import fate_at
 from morphogen.synthesis.recipe import Recipe, Sampler, Setup
 from morphogen.training.device import Runtime
 from morphogen.training.frames import (
@@ -36,6 +37,8 @@ _RATE, _BETAS = 1e-3, (0.0, 0.99)
 # The rest of an anchored code is noise, which blurs one specimen into the next.
 _ANCHOR_SHARE = 0.9
 _LIKENESS_WEIGHT = 15.0  # At the start. It fades, as it averages away what the code cannot say.
+# By the end, this share of clips starts from fresh noise, as all will when generating.
+_FREE_SHARE = 0.5
 
 
 class Fast(Recipe):
@@ -59,7 +62,7 @@ class Fast(Recipe):
         widths = _WIDTHS[settings.widths][: settings.size.bit_length() - 2]
         self.config |= {"widths": widths, "channels": channels, "clock": clock}
         self.generator = runtime.place(Generator(widths, channels, clock))
-        told = clock + self.anchors.shape[1]
+        told = clock + self.anchors.shape[1] + 1
         self.discriminators = runtime.place(Discriminators(channels, told, FRAMES, _HEAD_WIDTH))
         self._measure_real_frames()
         self.networks = nn.ModuleDict(
@@ -75,19 +78,18 @@ class Fast(Recipe):
         self.averaged = {"generator": 0.995}
 
     def _set_clock(self) -> None:
-        """Each real frame's time, stage progress and grade, in the form the networks take."""
+        """Each real frame's time, stage progress, grade and fate, in the form the networks take."""
         dataset, stages = self.setup.dataset, self.setup.stages
         labels = self.td.completed_labels(dataset)
         courses = Courses.of(dataset, labels, stages.names, stages.labelled)
         span = float(courses.starts.min()), float((courses.starts + courses.durations).max())
         self.config: dict[str, Any] = {"courses": courses.to_json(), "span": span}
         clocks = []
-        for sequence, own, grades in zip(dataset, labels, courses.grades, strict=True):
-            times = sequence.times
-            progress = (
-                stage_progress(own, len(stages.names)) if stages.labelled else own_share(times)
-            )
-            clocks.append(clock_features(times, progress, grades, span, courses.grade_names))
+        for index, (sequence, own) in enumerate(zip(dataset, labels, strict=True)):
+            times, share = sequence.times, own_share(sequence.times)
+            progress = stage_progress(own, len(stages.names)) if stages.labelled else share
+            grades, fate = courses.grades[index], fate_at(courses.fates[index], share)
+            clocks.append(clock_features(times, progress, grades, fate, span, courses.grade_names))
         self.clock, self.labels = np.concatenate(clocks), np.concatenate(labels)
         self.firsts = np.cumsum(dataset.lengths) - dataset.lengths
 
@@ -111,19 +113,21 @@ class Fast(Recipe):
         positions = sparse_positions(rng, dataset.lengths[chosen], FRAMES)
         turns = rng.integers(self.orientations, size=count)
         content = rng.standard_normal((count, CONTENT))
-        anchored = content[:, : self.anchors.shape[1]]
-        anchored *= (1 - _ANCHOR_SHARE**2) ** 0.5
-        anchored += _ANCHOR_SHARE * self.anchors[chosen]
+        anchored = rng.random((count, 1)) >= _FREE_SHARE * moment.progress
+        share, code = _ANCHOR_SHARE * anchored, content[:, : self.anchors.shape[1]]
+        code[:] = share * self.anchors[chosen] + (1 - share**2) ** 0.5 * code
         frames = self.firsts[chosen, None] + positions
         arrays = {
             "real": self.source.request(dataset.starts[chosen, None] + positions),
             "turns": turns,
             "offsets": draw_offsets(rng, count, dataset.size),
             "content": content,
+            "specimen": np.hstack([anchored * code, anchored]),
             "clock": self.clock[frames],
             "labels": self.labels[frames].astype(np.float32),
+            "likeness": _LIKENESS_WEIGHT * (1 - moment.progress) * anchored.repeat(FRAMES),
         }
-        return Batch(arrays | {"likeness": np.array([_LIKENESS_WEIGHT * (1 - moment.progress)])})
+        return Batch(arrays)
 
     def _generate(self, generator: nn.Module, content: Tensor, clock: Tensor) -> Tensor:
         def noise(*shape: int) -> Tensor:
@@ -140,8 +144,7 @@ class Fast(Recipe):
         if self.orientations > 1:  # Both, so the generator need not learn every orientation.
             real, fake = oriented(real, batch["turns"]), oriented(fake, batch["turns"])
         # Told which specimen is meant, the discriminators object when all come out alike.
-        anchored = content[:, None, : self.anchors.shape[1]].expand(-1, FRAMES, -1)
-        told = torch.cat([clock, anchored], -1)
+        told = torch.cat([clock, batch["specimen"][:, None].expand(-1, FRAMES, -1)], -1)
         real_levels, fake_levels = (
             self._levels(shifted(clips, batch["offsets"]).flatten(0, 1))
             for clips in (real, _as_saved(fake))
@@ -161,8 +164,9 @@ class Fast(Recipe):
         judge.requires_grad_(True)
         loss = parts["adversarial"] + 10 * (fake - fake.clamp(0, 1)).square().mean()
         gaps = [f - r for f, r in zip(fake_features[:-1], real_features[:-1], strict=True)]
-        parts["likeness"] = _unlikeness(gaps, (fake - real).flatten(0, 1) / self.generator.std)
-        loss = loss + batch["likeness"][0] * parts["likeness"]
+        unlikeness = _unlikeness(gaps, (fake - real).flatten(0, 1) / self.generator.std)
+        parts["likeness"] = (batch["likeness"] * unlikeness).mean()
+        loss = loss + parts["likeness"]
         if self.settings.td_weight:
             seen, wanted = (
                 self.td.stages_from(pooled(levels[:-1])).view(-1, FRAMES)
@@ -200,9 +204,10 @@ def _as_saved(images: Tensor) -> Tensor:
 
 
 def _unlikeness(feature_gaps: list[Tensor], pixel_gap: Tensor) -> Tensor:
-    """Over regions: place by place, smoothing away noise and texture would score best."""
-    in_features = _total(F.adaptive_avg_pool2d(gap, 4).square() for gap in feature_gaps)
-    return in_features / len(feature_gaps) + F.adaptive_avg_pool2d(pixel_gap, 16).abs().mean()
+    """For each frame, over regions: place by place, smoothing away texture would score best."""
+    in_features = [F.adaptive_avg_pool2d(gap, 4).square().mean((1, 2, 3)) for gap in feature_gaps]
+    in_pixels = F.adaptive_avg_pool2d(pixel_gap, 16).abs().mean((1, 2, 3))
+    return torch.stack(in_features).float().mean(0) + in_pixels
 
 
 def _total(terms: Iterator[Tensor]) -> Tensor:

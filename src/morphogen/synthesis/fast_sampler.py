@@ -19,17 +19,18 @@ def clock_features(
     times: Array,
     progress: Array,
     grades: Array,
+    fate: Array,
     span: tuple[float, float],
     grade_names: dict[str, list[str]],
 ) -> Array:
-    """(T, D): time and stage progress, a few of their sines and cosines, and the grades."""
+    """(T, D): time and stage progress, a few of their sines and cosines, grades and fate."""
     hands = np.stack([((times - span[0]) / (span[1] - span[0])).clip(0, 1), progress], 1)
     angles = (hands[..., None] * np.pi * np.arange(1, 4)).reshape(len(times), -1)
     flags = [
         np.tile(np.arange(len(names)) == grade, (len(times), 1))
         for grade, names in zip(grades, grade_names.values(), strict=True)
     ]
-    return np.hstack([2 * hands - 1, np.sin(angles), np.cos(angles), *flags]).astype(np.float32)
+    return np.hstack([2 * hands - 1, np.sin(angles), np.cos(angles), *flags, fate], dtype="f4")
 
 
 class FastSampler(Sampler):
@@ -55,6 +56,7 @@ class FastSampler(Sampler):
             course.apparent_times,
             course.progress,
             course.grades,
+            course.fate,
             self.config["span"],
             self.courses.grade_names,
         )

@@ -139,13 +139,23 @@ def test_freezing_changes_no_pixel(run):
     assert torch.equal(*(render(s, frozen.runtime, specimens) for s in (frozen.sampler, plain)))
 
 
-def test_near_copies_are_replaced(run):
+def test_a_near_copy_gives_its_place_and_course_to_another_specimen(run):
     model = Run(run)
     unscreened = generate(model, count=4, keep_copies=True)
     model.copies = replace(CopyCheck.of(unscreened.subset([1])), usual=torch.tensor([0.05]))
-    screened = generate(model, count=3)
-    assert np.array_equal(screened.array(), unscreened.array()[[0, 2, 3]])
+    screened = generate(model, count=4)
+    unchanged = (screened.array() == unscreened.array()).reshape(4, -1).all(1)
+    assert unchanged.tolist() == [True, False, True, True]
+    assert np.array_equal(screened[1].times, unscreened[1].times)
+    assert (screened[1].stages, screened[1].grades) == (unscreened[1].stages, unscreened[1].grades)
     assert screened.origin["copies_replaced"] == 1
+
+
+def test_a_run_that_makes_only_copies_says_so(run, monkeypatch):
+    monkeypatch.setattr("morphogen.synthesis.run._PATIENCE", 12)
+    monkeypatch.setattr(CopyCheck, "threshold", np.inf)
+    with pytest.raises(MorphogenError, match="keeps making near-copies"):
+        generate(run, count=1)
 
 
 @pytest.fixture(scope="module")

@@ -35,6 +35,7 @@ def clock_features(
 
 class FastSampler(Sampler):
     steerable = True
+    course_inputs = ("clock",)
     cpu_batch_pixels = 2**18  # Small enough for the processor's cache.
     pool: Tensor
 

@@ -3,7 +3,7 @@
 import importlib
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -49,6 +49,7 @@ class Sampler(nn.Module, ABC):
     """A trained generator, with nothing that only training needs. `config` rebuilds it."""
 
     steerable: ClassVar[bool] = False
+    course_inputs: ClassVar[tuple[str, ...]] = ()  # Those that say how a specimen develops.
     cpu_batch_pixels: ClassVar[int] = 2**20
 
     def __init__(self, config: dict[str, Any]) -> None:
@@ -61,6 +62,11 @@ class Sampler(nn.Module, ABC):
 
     @abstractmethod
     def draw(self, rng: np.random.Generator, frames: int, steering: Steering) -> Specimen: ...
+
+    def on_course_of(self, model: Specimen, other: Specimen) -> Specimen:
+        """The other specimen, developing as the model does."""
+        course = {name: model.inputs[name] for name in self.course_inputs}
+        return replace(model, inputs=other.inputs | course)
 
     @abstractmethod
     def forward(self, inputs: dict[str, Tensor]) -> Tensor:

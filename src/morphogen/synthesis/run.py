@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 
 from morphogen.data.timelapse import Array, Pixels, TimeLapse
-from morphogen.errors import require, require_range
+from morphogen.errors import MorphogenError, require, require_range
 from morphogen.storage import PathLike, read_manifest
 from morphogen.synthesis.copy_check import CopyCheck, query_of
 from morphogen.synthesis.recipe import Sampler, Specimen, recipe_type
@@ -23,7 +23,8 @@ from morphogen.training.device import Runtime, batch_workers, choose_runtime
 
 RUN = "run"
 MAX_COUNT = 1_000_000
-_PATIENCE = 2000  # Copies in a row, after which the run is taken to make nothing else.
+_TRIES_ON_ONE_COURSE = 10  # Rare courses look most alike: dropping them at once would thin them.
+_PATIENCE = 300  # Copies in a row, after which the run is taken to make nothing else.
 
 
 @torch.inference_mode()
@@ -108,33 +109,41 @@ class Run:
         # Always whole batches: another shape could round differently.
         batch = self.sampler.batch_size(self.runtime, frames, self.size)
 
-        def batch_from(first: int) -> list[tuple[Specimen, Array, bool]]:
-            specimens = draw(self.sampler, seed, range(first, first + batch), frames, steering)
-            clips = render(self.sampler, self.runtime, specimens)
-            copied = self.copies.is_copy(query_of(clips) * 255) if screen else torch.zeros(batch)
-            return list(zip(specimens, clips.numpy(), copied.tolist(), strict=True))
-
-        running: deque[Future[list[tuple[Specimen, Array, bool]]]] = deque()
-        made = drawn = in_a_row = 0
+        running: deque[Future[list[tuple[Specimen, Array, int]]]] = deque()
+        made = drawn = 0
         with batch_workers(self.runtime) as (pool, workers):
             while made < count:
-                while len(running) < 2 * workers and len(running) * batch < count - made:
-                    running.append(pool.submit(batch_from, drawn))
-                    drawn += batch
-                for specimen, clip, is_copy in running.popleft().result():
-                    if is_copy:
-                        tally.replaced, in_a_row = tally.replaced + 1, in_a_row + 1
-                        require(
-                            in_a_row < _PATIENCE,
-                            f"{self.folder} keeps making near-copies of its training sequences. "
-                            "Train on more sequences, or accept them with --keep-copies.",
-                        )
-                        continue
-                    made, in_a_row = made + 1, 0
+                while len(running) < 2 * workers and drawn < count:
+                    numbers, drawn = range(drawn, drawn + batch), drawn + batch
+                    running.append(
+                        pool.submit(self._batch, seed, numbers, frames, steering, screen)
+                    )
+                for specimen, clip, replaced in running.popleft().result()[: count - made]:
+                    made, tally.replaced = made + 1, tally.replaced + replaced
                     name, grades = f"synthetic{made:05d}", specimen.grades
                     yield TimeLapse(name, clip, specimen.times, specimen.stages, name, grades)
-                    if made == count:
-                        return
+
+    def _batch(
+        self, seed: int, numbers: range, frames: int, steering: Steering, screen: bool
+    ) -> list[tuple[Specimen, Array, int]]:
+        """Each specimen with its clip, and how many near-copies it took the place of."""
+        specimens = draw(self.sampler, seed, numbers, frames, steering)
+        replaced = [0] * len(numbers)
+        for attempt in range(1, _PATIENCE):
+            clips = render(self.sampler, self.runtime, specimens)
+            copied = np.flatnonzero(self.copies.is_copy(query_of(clips) * 255)) if screen else []
+            if not len(copied):
+                return list(zip(specimens, clips.numpy(), replaced, strict=True))
+            for index in copied:
+                rng = np.random.default_rng([seed, numbers[index], attempt])
+                other = self.sampler.draw(rng, frames, steering)
+                if attempt % _TRIES_ON_ONE_COURSE:
+                    other = self.sampler.on_course_of(specimens[index], other)
+                specimens[index], replaced[index] = other, attempt
+        raise MorphogenError(
+            f"{self.folder} keeps making near-copies of its training sequences. "
+            "Train on more sequences, or accept them with --keep-copies."
+        )
 
     def origin(self, seed: int, steering: Steering, tally: Tally) -> dict[str, Any]:
         """Where generated data came from. Its fingerprints show which real sequences were seen."""

@@ -15,6 +15,7 @@ from morphogen.data.writing import WRITERS, write_sequences
 from morphogen.synthesis.copy_check import CopyCheck
 from morphogen.synthesis.courses import Courses, stage_progress
 from morphogen.synthesis.provenance import marks_of, seen
+from morphogen.synthesis.fates import fate_gap
 from morphogen.synthesis.run import draw, render
 from morphogen.synthesis.settings import Steering
 from morphogen.training.checkpoint import WEIGHTS, load_tensors, under
@@ -178,6 +179,17 @@ def test_drawn_courses_match_the_real_ones_and_rare_ones_keep_their_share(course
     assert (labels[:, -1] == 0).mean() == pytest.approx(0.1, abs=0.04)
     assert (np.diff(labels) >= 0).all()
     assert len({course.labels.tobytes() for course in drawn(model, 100)}) > 400
+
+
+def test_the_fate_gap_measures_change_and_not_appearance():
+    texture = torch.randn(2, 1, 1, 32, 32, generator=torch.Generator().manual_seed(0))
+    texture -= texture.mean((3, 4), keepdim=True)
+    texture /= texture.std((3, 4), keepdim=True)
+    ramp = torch.tensor([0.0, 0.1, 0.2]).view(1, 3, 1, 1, 1)
+    stalled, growing = texture * (0.1 + 0 * ramp), texture * (0.1 + ramp)
+    assert fate_gap(texture.flip(3) * (0.2 + ramp) + 0.3, growing) == pytest.approx(0, abs=1e-6)
+    assert fate_gap(stalled, growing) == pytest.approx(0.2 / 3, abs=1e-6)
+    assert fate_gap(stalled - ramp, stalled) == pytest.approx(0.2 / 3, abs=1e-6)
 
 
 def test_without_labels_a_fate_is_drawn_whole_and_keeps_its_share():

@@ -16,7 +16,7 @@ from morphogen.staging.temporal_discriminator import TemporalDiscriminator
 from morphogen.synthesis.anchors import anchor_codes
 from morphogen.synthesis.courses import Courses, own_share, stage_progress
 from morphogen.synthesis.fast_sampler import FastSampler, clock_features
-from morphogen.synthesis.fates import fate_at
+from morphogen.synthesis.fates import fate_at, fate_gap
 from morphogen.synthesis.recipe import Recipe, Sampler, Setup
 from morphogen.training.device import Runtime
 from morphogen.training.frames import (
@@ -39,6 +39,8 @@ _ANCHOR_SHARE = 0.9
 _LIKENESS_WEIGHT = 15.0  # At the start. It fades, as it averages away what the code cannot say.
 # By the end, this share of clips starts from fresh noise, as all will when generating.
 _FREE_SHARE = 0.5
+_FEW_ANCHORS = 100  # More fill the space of codes by themselves, so the share falls beyond this.
+_FATE_WEIGHT = 10.0  # The discriminators alone let half of the stalled specimens grow.
 
 
 class Fast(Recipe):
@@ -113,7 +115,8 @@ class Fast(Recipe):
         positions = sparse_positions(rng, dataset.lengths[chosen], FRAMES)
         turns = rng.integers(self.orientations, size=count)
         content = rng.standard_normal((count, CONTENT))
-        anchored = rng.random((count, 1)) >= _FREE_SHARE * moment.progress
+        free = _FREE_SHARE * min(1, _FEW_ANCHORS / len(dataset)) * moment.progress
+        anchored = rng.random((count, 1)) >= free
         share, code = _ANCHOR_SHARE * anchored, content[:, : self.anchors.shape[1]]
         code[:] = share * self.anchors[chosen] + (1 - share**2) ** 0.5 * code
         frames = self.firsts[chosen, None] + positions
@@ -167,6 +170,9 @@ class Fast(Recipe):
         unlikeness = _unlikeness(gaps, (fake - real).flatten(0, 1) / self.generator.std)
         parts["likeness"] = (batch["likeness"] * unlikeness).mean()
         loss = loss + parts["likeness"]
+        if not self.setup.stages.labelled:
+            parts["fate"] = fate_gap(fake, real) / self.generator.std.mean()
+            loss = loss + _FATE_WEIGHT * parts["fate"]
         if self.settings.td_weight:
             seen, wanted = (
                 self.td.stages_from(pooled(levels[:-1])).view(-1, FRAMES)

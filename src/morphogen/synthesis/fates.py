@@ -5,6 +5,8 @@ On the clock, a fate is drawn whole, and as often as it occurs.
 """
 
 import numpy as np
+import torch
+from torch import Tensor
 
 from morphogen.data.timelapse import Array, Dataset, evenly
 
@@ -30,6 +32,13 @@ def fate_at(fate: Array, shares: Array) -> Array:
     """One fate (knots, D) at these shares of its duration: (T, D)."""
     weights = 1 - np.abs(shares.clip(0, 1)[:, None] - _KNOTS) * (len(_KNOTS) - 1)
     return np.asarray(weights.clip(0) @ fate)
+
+
+def fate_gap(clips: Tensor, wanted: Tensor) -> Tensor:
+    """How differently brightness and contrast change within clips (N, T, C, H, W)."""
+    ours, theirs = (torch.stack(torch.std_mean(x.flatten(2), 2)) for x in (clips, wanted))
+    gaps = ours - theirs
+    return (gaps - gaps.mean(-1, keepdim=True)).abs().sum(0).mean()
 
 
 def no_fates(count: int) -> Array:

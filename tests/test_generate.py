@@ -14,8 +14,8 @@ from morphogen.data.timelapse import Pixels
 from morphogen.data.writing import WRITERS, write_sequences
 from morphogen.synthesis.copy_check import CopyCheck
 from morphogen.synthesis.courses import Courses, stage_progress
-from morphogen.synthesis.provenance import marks_of, seen
 from morphogen.synthesis.fates import fate_gap
+from morphogen.synthesis.provenance import marks_of, seen
 from morphogen.synthesis.run import draw, render
 from morphogen.synthesis.settings import Steering
 from morphogen.training.checkpoint import WEIGHTS, load_tensors, under

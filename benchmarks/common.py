@@ -4,7 +4,6 @@ import argparse
 import functools
 import importlib.util
 import json
-import os
 import subprocess
 import sys
 import tempfile
@@ -15,6 +14,13 @@ import morphogen
 
 SHARED = Path(__file__).parents[2] / "shared"
 SYMMETRY = {"avocado": "none", "yeast": "all", "zebrafish": "all"}
+# A process inherits its parent's peak memory, so a small one has to start it.
+_LAUNCHER = """
+import resource, subprocess, sys, time
+began = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print([time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024])
+"""
 
 
 def parser(description):
@@ -73,11 +79,8 @@ def scored(options, name, run):
 def measured(*arguments, module="morphogen"):
     """Seconds and peak memory in MB of a Python process."""
     command = [sys.executable, *(["-m", module] if module else []), *map(str, arguments)]
-    began = time.perf_counter()
-    _, status, usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL).pid, 0)
-    if status:
-        sys.exit(f"Failed: {command}")
-    return time.perf_counter() - began, usage.ru_maxrss / 1024
+    launcher = [sys.executable, "-c", _LAUNCHER, *command]
+    return json.loads(subprocess.run(launcher, stdout=subprocess.PIPE, check=True).stdout)
 
 
 def seconds(function):

@@ -17,6 +17,7 @@ from morphogen.distances import frechet
 from morphogen.evaluation import stages, standard
 from morphogen.evaluation.features import Clips, Extractor, dino
 from morphogen.synthesis.copy_check import CopyCheck, queries
+from morphogen.training.device import Runtime
 
 HOSTILE = "<img src=x onerror=alert(1)>$\\x$"
 
@@ -40,10 +41,14 @@ def test_frechet_on_fewer_samples_than_dimensions():
     )
 
 
-def test_features_do_not_depend_on_the_batch():
+def test_features_do_not_depend_on_the_batch_and_hardly_on_the_precision():
     clips, cpu = Clips(load([e.frames for e in simulate(4, 3)]), 3), torch.device("cpu")
-    one, many = (clips.features(dino(cpu), cpu, batch)["dino"] for batch in (1, 4))
+    exact, reduced = (dino(Runtime(cpu, dtype)) for dtype in (torch.float32, torch.bfloat16))
+    one, many = (clips.features(exact, cpu, batch)["dino"] for batch in (1, 4))
     torch.testing.assert_close(one, many, atol=1e-3, rtol=1e-4)
+    rounding = (clips.features(reduced, cpu)["dino"] - many).square().mean()
+    assert rounding < 0.01 * many.var((0, 1)).mean()
+    assert exact.key != reduced.key
 
 
 def test_the_papers_measures_by_hand():

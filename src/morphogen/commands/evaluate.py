@@ -68,7 +68,7 @@ def evaluate(
     candidates = [
         _candidate(name, source, real_data, count, seed, device) for name, source in sources.items()
     ]
-    judgement = judge(candidates, real_data, choose_runtime(device).device, frames, stages, also)
+    judgement = judge(candidates, real_data, choose_runtime(device), frames, stages, also)
     for dataset in (real_data, *(candidate.dataset for candidate in candidates)):
         judgement.notes += map(shortened, dataset.notes)
     metrics = _metrics(judgement)

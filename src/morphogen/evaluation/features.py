@@ -13,6 +13,7 @@ from torch import Tensor
 from morphogen.data.timelapse import Array, Dataset, as_rgb, digest, evenly
 from morphogen.storage import cache_folder
 from morphogen.training.checkpoint import save_tensors
+from morphogen.training.device import Runtime
 from morphogen.weights import network
 
 # It judges, so it must never take part in training a generator.
@@ -70,14 +71,16 @@ def timm_input(clips: Tensor, side: int, config: dict[str, tuple[float, ...]]) -
     return (images.clamp(0, 1) - mean) / std
 
 
-def dino(device: torch.device) -> Extractor:
+def dino(runtime: Runtime) -> Extractor:
     @cache
     def net() -> torch.nn.Module:
-        return network(DINO, img_size=_DINO_SIDE).to(device)
+        return network(DINO, img_size=_DINO_SIDE).to(runtime.device)
 
     def run(clips: Tensor) -> Features:
-        seen = net()(timm_input(clips, _DINO_SIDE, net().pretrained_cfg))  # type: ignore[arg-type]
+        images = timm_input(clips, _DINO_SIDE, net().pretrained_cfg)  # type: ignore[arg-type]
+        with runtime.autocast():
+            seen = net()(images)
         small = F.adaptive_avg_pool2d(clips.float().mean(2) / 255, 16).flatten(2)
         return {"dino": seen.unflatten(0, clips.shape[:2]), "pixels": small}
 
-    return Extractor(f"{DINO} {_DINO_SIDE} v1", run)
+    return Extractor(f"{DINO} {_DINO_SIDE} {runtime.dtype}", run)

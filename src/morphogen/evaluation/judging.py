@@ -18,6 +18,7 @@ from morphogen.staging import scores
 from morphogen.staging.labels import stages_of
 from morphogen.synthesis.copy_check import CopyCheck, queries
 from morphogen.synthesis.provenance import seen
+from morphogen.training.device import Runtime
 
 MOST_REAL, MOST_GENERATED = 256, 2000
 _APPEARANCE = ("frame_distance", "video_distance", "precision", "recall", "variety", "change")
@@ -59,7 +60,7 @@ class Judgement:
 def judge(
     candidates: Sequence[Candidate],
     real: Dataset,
-    device: torch.device,
+    runtime: Runtime,
     frames: int | None = None,
     spans: int | None = None,
     also: Sequence[str] = (),
@@ -75,7 +76,8 @@ def judge(
     judgement = Judgement(real_clips, real, labels.names, labels.labelled, results, notes=notes)
     _find_copies(judgement)
 
-    real_features, features = _extract(judgement, dino(device), device)
+    device = runtime.device
+    real_features, features = _extract(judgement, dino(runtime), device)
     wanted = np.stack([own[real_clips.positions(i)] for i, own in enumerate(labels.labels)])
     computes: list[Compute] = [measures.appearance]
     if stages.StageJudge.is_possible(wanted, real_clips.dataset.groups):

@@ -69,7 +69,10 @@ class UpBlock(nn.Module):
         else:  # One pass over the frame instead of two.
             scale, offset = self.norm.as_affine()
             gain, shift = (gain * scale).to(x.dtype), (shift + gain * offset).to(x.dtype)
-        x = F.leaky_relu_(torch.addcmul(shift[..., None, None], x, gain[..., None, None]), SLOPE)
+        # Row by row: the few channels of one pixel would not fill a vector register.
+        side, rows = x.shape[-1], x.permute(0, 2, 3, 1).flatten(2)
+        rows = torch.addcmul(shift.repeat(1, side)[:, None], rows, gain.repeat(1, side)[:, None])
+        x = F.leaky_relu_(rows, SLOPE).unflatten(2, (side, -1)).permute(0, 3, 1, 2)
         if noise is not None:
             x = torch.cat([x, noise.to(x.dtype)], 1)
         return F.leaky_relu_(self.conv(x), SLOPE)

@@ -131,10 +131,10 @@ class Run:
         replaced = [0] * len(numbers)
         for attempt in range(1, _PATIENCE):
             clips = render(self.sampler, self.runtime, specimens)
-            copied = np.flatnonzero(self.copies.is_copy(query_of(clips) * 255)) if screen else []
-            if not len(copied):
+            copied = self.copies.is_copy(query_of(clips) * 255) if screen else torch.zeros(0)
+            if not copied.any():
                 return list(zip(specimens, clips.numpy(), replaced, strict=True))
-            for index in copied:
+            for index in np.flatnonzero(copied).tolist():
                 rng = np.random.default_rng([seed, numbers[index], attempt])
                 other = self.sampler.draw(rng, frames, steering)
                 if attempt % _TRIES_ON_ONE_COURSE:

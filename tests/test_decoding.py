@@ -17,8 +17,8 @@ VALUES = [20, 60, 100, 140, 180]
 def write_video(path, values, codec="libx264"):
     with av.open(str(path), "w") as container:
         stream = container.add_stream(codec, 5)
-        stream.width = stream.height = 32
-        stream.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
+        stream.codec_context.width = stream.codec_context.height = 32
+        stream.codec_context.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
         for frame in stack(values, shape=(32, 32, 3)):
             container.mux(stream.encode(av.VideoFrame.from_ndarray(frame, "rgb24")))
         container.mux(stream.encode())

@@ -50,6 +50,7 @@ class TimeLapse:
     grades: dict[str, str] = field(default_factory=dict)
     files: Sequence[str] = ()
     split: str = ""
+    conditions: dict[str, str] = field(default_factory=dict)  # Treatment, plate and the like.
 
     def __len__(self) -> int:
         return len(self.times)
@@ -95,6 +96,10 @@ class Dataset:
     @property
     def grade_columns(self) -> list[str]:
         return list(dict.fromkeys(column for sequence in self for column in sequence.grades))
+
+    @property
+    def condition_columns(self) -> list[str]:
+        return list(dict.fromkeys(column for sequence in self for column in sequence.conditions))
 
     @cached_property
     def lengths(self) -> Array:

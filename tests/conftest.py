@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from released import Released
+from windows import windows_rule
 
 import morphogen
 from morphogen.cli import main
@@ -18,6 +20,22 @@ settings.load_profile("quick")
 @pytest.fixture(scope="session", autouse=True)
 def own_cache(tmp_path_factory):
     os.environ["MORPHOGEN_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture
+def windows():
+    """Nothing that is open or mapped may be renamed, replaced or deleted, as on Windows."""
+    with windows_rule():
+        yield
+
+
+@pytest.fixture(scope="session")
+def released(tmp_path_factory):
+    """The first release, and folders of format version 1 that it wrote."""
+    base = tmp_path_factory.getbasetemp()
+    shared = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+    (shared / "released").mkdir(exist_ok=True)
+    return Released(shared / "released")
 
 
 @pytest.fixture(scope="session")

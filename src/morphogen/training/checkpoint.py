@@ -4,18 +4,20 @@ import json
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import Any
 
 import torch
-from safetensors import SafetensorError, safe_open
-from safetensors.torch import save
-from torch import Tensor
+from safetensors import SafetensorError
+from safetensors.torch import load, save
+from torch import Tensor, nn
 
 from morphogen.errors import MorphogenError, require
-from morphogen.storage import atomic_file
+from morphogen.storage import read_checked, write_checked
 from morphogen.training.stepper import Stepper
 
 CHECKPOINT = "checkpoint.safetensors"
 WEIGHTS = "model.safetensors"
+_REMEDY = "Restore the folder from a backup, or train again with another --out."
 
 
 @dataclass
@@ -38,20 +40,35 @@ def save_tensors(path: Path, tensors: Mapping[str, Tensor], note: str = "") -> N
             tensor.isfinite().all(),
             f"Training diverged: {name} is not finite. {path} keeps its last good state.",
         )
-    with atomic_file(path) as partial:
-        partial.write_bytes(save(stored, {"note": note}))
+    write_checked(path, save(stored, {"note": note}))
 
 
-def load_tensors(path: Path, note_only: bool = False) -> tuple[dict[str, Tensor], str]:
+def load_tensors(path: Path, remedy: str = _REMEDY) -> tuple[dict[str, Tensor], str]:
+    """A weight file's tensors and its note. `remedy` says what to do if it is damaged."""
     require(
         path.is_file(), f"{path} is missing. If training was cut short, run it again to resume."
     )
+    content = read_checked(path, remedy)
     try:
-        with safe_open(path, "pt") as file:
-            names = [] if note_only else file.keys()
-            return {name: file.get_tensor(name) for name in names}, file.metadata()["note"]
-    except SafetensorError as error:
-        raise MorphogenError(f"{path} is damaged ({error}).") from error
+        return load(content), _header(content)["__metadata__"]["note"]
+    except (SafetensorError, KeyError) as error:
+        raise MorphogenError(f"{path} is damaged ({error}). {remedy}") from error
+
+
+def _header(content: bytes) -> Any:
+    """safetensors gives a file's metadata only by mapping it. It is JSON, after its length."""
+    length = int.from_bytes(content[:8], "little")
+    return json.loads(content[8 : 8 + length])
+
+
+def load_weights(network: nn.Module, tensors: Mapping[str, Tensor], path: Path) -> None:
+    """Fill `network` with tensors from the file `path`, or say that they are not its own."""
+    try:
+        network.load_state_dict(tensors)
+    except RuntimeError as error:
+        raise MorphogenError(
+            f"{path} holds the weights of another network than its folder describes. {_REMEDY}"
+        ) from error
 
 
 def prefixed(prefix: str, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
@@ -84,7 +101,7 @@ def save_checkpoint(folder: Path, stepper: Stepper, state: State) -> None:
 def saved_state(folder: Path) -> State:
     if not (folder / CHECKPOINT).exists():
         return State()
-    return State(**json.loads(load_tensors(folder / CHECKPOINT, note_only=True)[1]))
+    return State(**json.loads(load_tensors(folder / CHECKPOINT)[1]))
 
 
 def restore(folder: Path, stepper: Stepper) -> None:

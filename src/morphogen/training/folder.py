@@ -1,15 +1,11 @@
 """A folder that training may resume in: one writer, the same data, the same settings."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
-from morphogen.data.timelapse import digest
-from morphogen.errors import MorphogenError, require
-from morphogen.storage import cache_folder, kind_of, read_manifest, require_free
+from morphogen.errors import require
+from morphogen.storage import claim, kind_of, read_manifest, require_free
 
 
 def earlier_manifest(folder: Path, kind: str) -> dict[str, Any] | None:
@@ -41,15 +37,4 @@ def require_same_data(folder: Path, stored: Mapping[str, str], now: Mapping[str,
     )
 
 
-@contextmanager
-def sole_writer(folder: Path) -> Iterator[None]:
-    path = cache_folder() / "locks" / digest(str(folder.resolve()))
-    path.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        lock = FileLock(path).acquire(timeout=0)
-    except Timeout as error:
-        raise MorphogenError(f"Another command is training in {folder}.") from error
-    with lock:
-        for leftover in folder.glob(".*.partial.*"):  # From a kill during a save.
-            leftover.unlink()
-        yield
+sole_writer = claim

@@ -194,7 +194,7 @@ def test_a_run_holds_no_names_pictures_or_pickles(run):
     }
     for path in (path for path in run.rglob("*") if path.is_file()):
         assert not any(word in path.read_bytes() for word in (b"patient0", b"simulated0"))
-    assert json.loads((run / "morphogen.json").read_text())["format_version"] == 1
+    assert json.loads((run / "morphogen.json").read_text())["format_version"] == 2
 
 
 @pytest.mark.parametrize(("size", "channels"), [(128, 2), (256, 3)])

@@ -156,15 +156,15 @@ def test_rows_sorted_as_text_keep_natural_order(tmp_path):
     ],
 )
 def test_spellings_of_time(texts, hours):
-    assert parse_times(texts, "here")[0].tolist() == pytest.approx(hours)
+    assert parse_times(texts, "here").hours.tolist() == pytest.approx(hours)
 
 
 @pytest.mark.parametrize(
     "texts", [["45361.4791666667", "45362.5208333333"], ["1710070200", "1710160200"]]
 )
 def test_dates_that_lost_their_format(texts):
-    hours, are_stamps = parse_times(texts, "here")
-    assert (hours[1] - hours[0], are_stamps) == (pytest.approx(25), True)
+    times = parse_times(texts, "here")
+    assert (times.hours[1] - times.hours[0], times.are_dates) == (pytest.approx(25), True)
 
 
 @pytest.mark.parametrize("texts", [["01/02/2024", "01/03/2024"], ["1,234", "5"], ["1", "2", "inf"]])
@@ -175,7 +175,7 @@ def test_ambiguous_times_are_refused(texts):
 
 @given(st.lists(st.decimals(0, 9999, places=2), min_size=1), st.sampled_from(".,"))
 def test_either_decimal_mark_gives_the_number(numbers, mark):
-    hours, _ = parse_times([str(number).replace(".", mark) for number in numbers], "")
+    hours = parse_times([str(number).replace(".", mark) for number in numbers], "").hours
     assert hours.tolist() == pytest.approx(list(map(float, numbers)))
 
 

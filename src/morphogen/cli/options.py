@@ -61,6 +61,9 @@ def _read_options(
     stage_order: Annotated[str | None, Option(help="Stage names, earliest first.")] = None,
     interval: Annotated[float | None, Option(help="Hours between frames without times.")] = None,
     split: Annotated[str | None, Option(help="Use only this split, such as train.")] = None,
+    use_predicted: Annotated[
+        bool, Option("--use-predicted", help="Take a table's predicted rows as labels too.")
+    ] = False,
 ) -> ReadOptions:
     columns = defaultdict(list)
     for pair in column or []:
@@ -68,7 +71,9 @@ def _read_options(
         require(name, f"--column takes ROLE=NAME, such as stage=Phase, not {pair}.")
         columns[role.strip().lower()].append(name)
     channels, order = listed(channel, "--channel", int), listed(stage_order, "--stage-order", str)
-    return ReadOptions(pattern, table, dict(columns), axes, plane, channels, order, interval, split)
+    return ReadOptions(
+        pattern, table, dict(columns), axes, plane, channels, order, interval, split, use_predicted
+    )
 
 
 def reads_data(command: Callable[..., None]) -> Callable[..., None]:

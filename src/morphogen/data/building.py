@@ -220,6 +220,7 @@ def _assemble(
             {title: grade[value] for title, value in s.grades.items()},
             [entry.file for entry in s.entries],
             s.split,
+            s.conditions,
         )
         for s, start, own_times in zip(planned, starts, times, strict=True)
     ]

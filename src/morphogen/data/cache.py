@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from morphogen.data.tables import write_table
-from morphogen.data.timelapse import Dataset, Pixels, TimeLapse
+from morphogen.data.options import ReadOptions
+from morphogen.data.tables import grade_title, write_table
+from morphogen.data.timelapse import Dataset, Pixels, Source, TimeLapse
 from morphogen.errors import MorphogenError, require
 from morphogen.storage import MANIFEST, read_manifest, write_manifest
 
@@ -18,7 +19,12 @@ KIND = "prepared dataset"
 
 def save_index(dataset: Dataset, folder: Path, source: dict[str, Any]) -> None:
     index = [[s.name, s.group, s.grades, s.split, list(s.stages), list(s.files)] for s in dataset]
-    lists = {"sequences": index, "notes": dataset.notes, "unreadable": dataset.unreadable}
+    lists: dict[str, Any] = {
+        "sequences": index,
+        "notes": dataset.notes,
+        "unreadable": dataset.unreadable,
+    }
+    lists["conditions"] = [s.conditions for s in dataset]
     (folder / "index.json").write_text(json.dumps(lists), encoding="utf-8")
     np.save(folder / "times.npy", np.concatenate([s.times for s in dataset]))
     manifest = {
@@ -49,6 +55,8 @@ def open_prepared(folder: Path) -> Dataset:
             index["sequences"], starts, ends, strict=True
         )
     ]
+    for sequence, conditions in zip(sequences, index.get("conditions", []), strict=False):
+        sequence.conditions.update(conditions)
     return Dataset(
         sequences,
         store,
@@ -61,6 +69,7 @@ def open_prepared(folder: Path) -> Dataset:
         index["unreadable"],
         manifest["origin"],
         folder.resolve(),
+        Source(Path(manifest["source"]["path"]), ReadOptions(**manifest["source"]["options"])),
     )
 
 
@@ -90,12 +99,6 @@ def is_untouched(folder: Path) -> bool:
     return bool(
         _readable_files(folder).items() <= read_manifest(folder, KIND).get("files", {}).items()
     )
-
-
-def grade_title(column: str) -> str:
-    """A title under which a grade column is recognised when the table is read again."""
-    known = column.casefold() in ("te", "icm") or "grade" in column.casefold().split()
-    return column if known else f"grade:{column}"
 
 
 def write_tables(dataset: Dataset, folder: Path) -> None:

@@ -129,7 +129,7 @@ def _one_sequence(plan: Plan, folder: str, files: list[str], alone: bool) -> Pla
 
 
 def _stamped(plan: Plan, name: str, files: list[str], stamps: list[str]) -> PlannedSequence:
-    hours, _ = parse_times(stamps, f"The file names in {plan.root / name}")
+    hours = parse_times(stamps, f"The file names in {plan.root / name}").hours
     sequence = PlannedSequence(name, list(map(Entry, files, hours)), timed=True)
     start_at_zero(sequence)
     return sequence

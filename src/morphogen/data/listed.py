@@ -13,6 +13,8 @@ from morphogen.data.options import ReadOptions
 from morphogen.data.plan import Entry, Plan, PlannedSequence, start_at_zero
 from morphogen.data.scan import MEDIA
 from morphogen.data.tables import Table, tidy
+from morphogen.data.tables.facts import row_facts
+from morphogen.data.times import Times
 from morphogen.errors import require
 
 
@@ -79,6 +81,7 @@ def _locate_files(plan: Plan, table: Table, media: Sequence[str]) -> list[str | 
 
 def from_frame_table(plan: Plan, table: Table, media: Sequence[str], options: ReadOptions) -> None:
     """A table with a row for each frame, or for each stack."""
+    require(table.rows, f"{table.path} has a header but no rows.")
     files = _locate_files(plan, table, media)
     if "sequence" not in table:
         # Then the names say what belongs together, and the table adds times and labels.
@@ -86,7 +89,10 @@ def from_frame_table(plan: Plan, table: Table, media: Sequence[str], options: Re
     named = {entry.file: (s, entry) for s in plan.sequences for entry in s.entries}
     sequences = {sequence.name: sequence for sequence in plan.sequences}
     role = "time" if "time" in table else "step"
-    times, stamps = table.times(role) if role in table else (np.full(len(files), np.nan), False)
+    parsed = table.times(role) if role in table else Times(np.full(len(files), np.nan))
+    times, stamps = parsed.hours, parsed.are_dates
+    if "frames" in table.cells("time_unit"):
+        role = "step"
     has_times = bool(np.isfinite(times).any())
     frames, stages, names = _frame_numbers(table), table.labels("stage"), table.cells("sequence")
     rows: dict[str, list[Entry]] = defaultdict(list)
@@ -202,18 +208,12 @@ def from_sequence_table(plan: Plan, table: Table) -> None:
 
 
 def _describe(table: Table, owners: Sequence[PlannedSequence | None]) -> None:
-    if not ("group" in table or "grade" in table or "split" in table):
-        return
-    grades = {
-        "grade" if title.casefold() == "grade" else re.sub(r"^grade:", "", title): cells
-        for title, cells in table.columns.get("grade", {}).items()
-    }
-    groups, splits = table.cells("group"), table.labels("split")
-    for i, sequence in enumerate(owners):
+    for i, (sequence, facts) in enumerate(zip(owners, row_facts(table), strict=True)):
         if sequence:
-            own = {title: cells[i] for title, cells in grades.items()}
-            layouts.describe(sequence, groups[i], own, f"{table.path}, line {table.lines[i]}")
-            sequence.split = splits[i] or sequence.split
+            layouts.describe(sequence, facts.group, facts.grades, table.where(i))
+            sequence.split = facts.split or sequence.split
+            if "file" not in table:
+                sequence.conditions |= facts.conditions
 
 
 def find_table(root: Path, files: Sequence[str], name: str) -> Path | None:

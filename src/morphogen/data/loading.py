@@ -22,9 +22,10 @@ from morphogen.errors import MorphogenError, require, require_range
 from morphogen.storage import PathLike, atomic_folder, cache_folder, kind_of, read_manifest
 
 GENERATED = "generated dataset"
+CROPPED = "cropped dataset"
 PREVIEWS = ("contact-sheet.png", "preview.gif")
 # Raise this when the same files would be read differently, so that caches are rebuilt.
-_READER_VERSION = 1
+_READER_VERSION = 2
 
 Data = PathLike | Dataset | Array | Sequence[Array] | Sequence[TimeLapse]
 log = logging.getLogger(__name__)
@@ -35,6 +36,8 @@ def load(
     size: int | None = None,
     read: ReadOptions | None = None,
     scale: Pixels | None = None,
+    *,
+    keep_excluded: bool = False,
 ) -> Dataset:
     """Open a raw folder (through the cache), a prepared one, arrays or time-lapses.
 
@@ -61,9 +64,12 @@ def read_into(
     """Decode `source` into an empty folder, which then is a prepared dataset."""
     kind = kind_of(source)
     require(kind != cache.KIND, f"{source} is already prepared. Give the folder it was made from.")
-    require(kind in (None, GENERATED), f"{source} holds a {kind}, not time-lapses.")
+    require(kind in (None, GENERATED, CROPPED), f"{source} holds a {kind}, not time-lapses.")
     listing = _scan(source)
-    origin = read_manifest(source, GENERATED) if kind else None
+    origin = read_manifest(source, GENERATED) if kind == GENERATED else None
+    if kind == CROPPED:
+        media = [file for file in listing.media if not file.startswith("overview")]
+        listing = replace(listing, media=media)
     reading = options
     if origin:
         listing = replace(listing, media=[file for file in listing.media if file not in PREVIEWS])

@@ -9,7 +9,8 @@ from morphogen.data.layouts import natural, stem
 from morphogen.data.options import ReadOptions
 from morphogen.data.plan import Entry, Plan, PlannedSequence
 from morphogen.data.scan import Listing
-from morphogen.data.tables import as_label, read_table, read_text, text_rows
+from morphogen.data.tables import as_label, read_table
+from morphogen.data.tables.grids import read_text, text_rows
 from morphogen.errors import require
 
 FRAMES = "embryo_dataset"
@@ -76,7 +77,7 @@ def _read_hours(plan: Plan, path: Path, sequence: PlannedSequence) -> None:
     if not path.exists():
         return
     table = read_table(path, {"frame": "frame_index", "time": "time"}, "frame")
-    hours = dict(zip(table.labels("frame"), table.times("time")[0], strict=True))
+    hours = dict(zip(table.labels("frame"), table.times("time").hours, strict=True))
     kept, dropped, latest = [], [], -math.inf
     for entry in sequence.entries:
         entry.time = hours.get(str(entry.time), math.nan)
@@ -95,9 +96,9 @@ def _read_grades(plan: Plan) -> None:
         table = read_table(path, {}, "sequence")
         row = {name: index for index, name in enumerate(table.cells("sequence"))}
         for sequence in (s for s in plan.sequences if s.name in row):
-            for title, cells in table.columns.get("grade", {}).items():
-                if grade := as_label(cells[row[sequence.name]]):
-                    sequence.grades[title.upper()] = grade
+            for at in table.roles.get("grade", []):
+                if grade := as_label(table.rows[row[sequence.name]][at]):
+                    sequence.grades[table.header[at].upper()] = grade
 
 
 def _read_split(plan: Plan, listing: Listing, options: ReadOptions) -> None:

@@ -27,6 +27,7 @@ class ReadOptions:
     stage_order: Sequence[str] = ()
     interval: float | None = None
     split: str | None = None
+    use_predicted: bool = False
 
     def __post_init__(self) -> None:
         require_range("--interval", self.interval, 1e-6, 1e6)

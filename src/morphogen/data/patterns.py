@@ -23,7 +23,8 @@ def from_pattern(plan: Plan, files: Sequence[str], options: ReadOptions) -> None
                 _label(named, entry, fields[entry.file])
         return
     role = "hours" if "hours" in roles else "time"
-    times, stamps = parse_times([f.get(role, "") for f in fields.values()], "--pattern", 1)
+    parsed = parse_times([f.get(role, "") for f in fields.values()], "--pattern", 1)
+    times, stamps = parsed.hours, parsed.are_dates
     sequences: dict[str, PlannedSequence] = {}
     for (file, found), time in zip(fields.items(), times, strict=True):
         name = found.get("sequence") or file.rpartition("/")[0] or plan.root.resolve().name

@@ -35,8 +35,11 @@ def save_contact_sheet(
 
 
 def save_animation(path: Path, clips: Sequence[Array], columns: int = 8) -> None:
-    """Clips of one length, playing side by side."""
+    """Clips playing side by side. Shorter ones rest on their last frame."""
     rows = [clips[start : start + columns] for start in range(0, len(clips), columns)]
-    moments = evenly(len(clips[0]), min(100, len(clips[0])))
-    first, *rest = (mosaic([[clip[t] for clip in row] for row in rows]) for t in moments)
+    longest = max(map(len, clips))
+    first, *rest = (
+        mosaic([[clip[min(moment, len(clip) - 1)] for clip in row] for row in rows])
+        for moment in evenly(longest, min(100, longest))
+    )
     first.save(path, save_all=True, append_images=rest, duration=1000 // FRAMES_PER_SECOND, loop=0)

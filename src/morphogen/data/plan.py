@@ -25,6 +25,7 @@ class PlannedSequence:
     group: str = ""
     grades: dict[str, str] = field(default_factory=dict)
     split: str = ""
+    conditions: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass

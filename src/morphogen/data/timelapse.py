@@ -10,6 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from morphogen.data.options import ReadOptions
+from morphogen.errors import require
+
 Array = NDArray[Any]
 UNLABELLED = -1
 
@@ -38,6 +41,14 @@ class Pixels:
         return np.asarray(values.round() if whole else values, self.dtype)
 
 
+@dataclass(frozen=True)
+class Source:
+    """The raw files that a dataset was read from, and how."""
+
+    path: Path
+    options: ReadOptions
+
+
 @dataclass(frozen=True, eq=False)
 class TimeLapse:
     """One specimen over time. Frames are (T, H, W, C); a stage of "" means unlabelled."""
@@ -51,6 +62,8 @@ class TimeLapse:
     files: Sequence[str] = ()
     split: str = ""
     conditions: dict[str, str] = field(default_factory=dict)  # Treatment, plate and the like.
+    # Further columns for frames.csv when it is written, with a value for each frame.
+    frame_columns: dict[str, Sequence[str]] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.times)
@@ -71,6 +84,7 @@ class Dataset:
     unreadable: Sequence[Sequence[str]] = ()
     origin: dict[str, Any] | None = None
     folder: Path | None = None
+    source: Source | None = None
 
     def __len__(self) -> int:
         return len(self.sequences)
@@ -92,6 +106,11 @@ class Dataset:
     @property
     def time_column(self) -> str:
         return "hours" if self.timed else "step"
+
+    @property
+    def time_unit(self) -> str:
+        """What a table's column time_unit says for these times."""
+        return "hours" if self.timed else "frames"
 
     @property
     def grade_columns(self) -> list[str]:
@@ -140,7 +159,16 @@ class Dataset:
         return np.asarray(np.load(self.folder / "frames.npy", mmap_mode="r")[rows])
 
     def array(self) -> Array:
-        """All frames as uint8 (N, T, H, W, C), if the sequences are equally long."""
+        """All frames as uint8 (N, T, H, W, C).
+
+        Raises:
+            MorphogenError: The sequences differ in length.
+        """
+        require(
+            self.lengths.min() == self.lengths.max(),
+            f"The sequences have {self.lengths.min()} to {self.lengths.max()} frames, so they "
+            "form no single array. Take each one's frames instead: [s.frames for s in dataset].",
+        )
         return np.stack([sequence.frames for sequence in self])
 
     def subset(self, indices: Iterable[int]) -> "Dataset":

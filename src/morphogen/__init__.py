@@ -59,6 +59,8 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return importlib.import_module("morphogen.storage").morphogen_version()
     if name in ("stage", "grade"):
         return importlib.import_module(f"morphogen.commands.{name}")
     if name not in _HOMES:

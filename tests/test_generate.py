@@ -20,6 +20,8 @@ from morphogen.synthesis.run import draw, render
 from morphogen.synthesis.settings import Steering
 from morphogen.training.checkpoint import WEIGHTS, load_tensors, under
 
+pytestmark = pytest.mark.usefixtures("windows")
+
 
 def test_a_seed_gives_the_same_sequences_whatever_the_count(run):
     few, many = (generate(run, count=count, seed=4).array() for count in (2, 9))
@@ -150,6 +152,27 @@ def test_a_near_copy_gives_its_place_and_course_to_another_specimen(run):
     assert np.array_equal(screened[1].times, unscreened[1].times)
     assert (screened[1].stages, screened[1].grades) == (unscreened[1].stages, unscreened[1].grades)
     assert screened.origin["copies_replaced"] == 1
+
+
+def test_only_near_copies_that_were_asked_for_are_rendered_again(run):
+    model = Run(run)
+    batch = model.sampler.batch_size(model.runtime, 8, 64)
+    second = generate(model, count=2, keep_copies=True).subset([1])
+    model.copies = replace(CopyCheck.of(second), usual=torch.tensor([0.05]))
+    rendered = []
+    model.sampler.register_forward_hook(lambda _, __, clips: rendered.append(len(clips)))
+    generate(model, count=1)
+    assert rendered == [batch]
+    two = generate(model, count=2).array()
+    assert rendered == [batch, batch, 1]
+    assert np.array_equal(two, generate(model, count=batch + 1).array()[:2])
+
+
+def test_hours_far_beyond_the_training_data_are_named(run, caplog):
+    generate(run, count=1, hours=[10, 100])
+    assert "well outside" not in caplog.text
+    generate(run, count=1, hours=[10, 1000])
+    assert "such as 1000" in caplog.text
 
 
 def test_a_run_that_makes_only_copies_says_so(run, monkeypatch):

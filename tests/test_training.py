@@ -18,9 +18,12 @@ from morphogen import MorphogenError, weights
 from morphogen.training.budget import Budget
 from morphogen.training.checkpoint import save_tensors, saved_state
 from morphogen.training.device import choose_runtime
+from morphogen.training.frames import sparse_positions
 from morphogen.training.job import Batch, Loss
 from morphogen.training.loop import fit
 from morphogen.training.stepper import Stepper
+
+pytestmark = pytest.mark.usefixtures("windows")
 
 
 class Line:
@@ -64,10 +67,60 @@ def test_divergence_stops_and_keeps_the_checkpoint(tmp_path):
     assert saved_state(tmp_path).step == 5
 
 
+class NearThree:
+    def may_be_best(self, moment):
+        return True
+
+    def score(self, averages):
+        return 1 + abs(averages["line"].weight.item() - 3)
+
+
+def astray(steps):
+    return Line(lambda step, loss, w: (w - 9).square().sum() if step in steps else loss)
+
+
 def test_a_run_that_degrades_late_ends_on_its_best_weights():
-    job = Line(lambda step, loss, w: loss if step < 300 else (w - 9).square().sum())
-    averages, _ = fit_line(job, 400, review=lambda nets: 1 + abs(nets["line"].weight.item() - 3))
-    assert (job.weight.item(), averages["line"].weight.item()) == pytest.approx((9, 3), abs=0.01)
+    averages, _ = fit_line(astray(range(380, 400)), 400, review=NearThree())
+    assert averages["line"].weight.item() == pytest.approx(3, abs=0.01)
+
+
+def test_a_run_that_degrades_goes_back_and_uses_its_remaining_time(caplog):
+    """Past 6 lies a trap that it cannot leave by itself. From step 300, the aim moves to 3.05."""
+
+    def spoil(step, loss, w):
+        aim = 9 if step in range(160, 170) or w > 6 else 3.05 if step >= 300 else 3
+        return (w - aim).square().sum()
+
+    averages, state = fit_line(Line(spoil), 400, review=NearThree())
+    assert (state.step, state.setbacks) == (400, 1)
+    assert averages["line"].weight.item() == pytest.approx(3.05, abs=0.001)
+    assert "from step 150" in caplog.text
+
+
+def test_one_bad_review_is_no_setback():
+    assert fit_line(astray(range(190, 201)), 400, review=NearThree())[1].setbacks == 0
+
+
+def test_an_unfinished_run_exports_its_best_weights_and_keeps_them_on_resuming(tmp_path):
+    def spoil(step, loss, w):
+        if step == 190:
+            signal.raise_signal(signal.SIGTERM)  # From Slurm,
+            signal.raise_signal(signal.SIGTERM)  # and from torchrun.
+        return (w - 9).square().sum() if step > 160 else loss
+
+    exported = []
+    options = {
+        "folder": tmp_path,
+        "review": NearThree(),
+        "export": lambda averages, _: exported.append(averages["line"].weight.item()),
+    }
+    job = Line(spoil)
+    with pytest.raises(KeyboardInterrupt):
+        fit_line(job, 400, **options)
+    assert saved_state(tmp_path).step == 191
+    assert job.weight.item() > 8
+    fit_line(Line(spoil), 400, **options)
+    assert exported == pytest.approx([3, 3], abs=0.01)
 
 
 def test_a_capped_gradient_is_at_most_its_share():
@@ -86,6 +139,16 @@ def test_minutes_count_the_whole_command():
     assert state.training_seconds < 30 < 59.9 < state.seconds
     assert budget.is_spent(state)
     assert not Budget(2, None, 0).is_spent(state)
+
+
+@pytest.mark.parametrize("count", [3, 63, 64, 65, 200])
+def test_sparse_positions_differ_and_lie_within_their_sequence(count):
+    lengths = np.array([count, count + 1, 500])
+    positions = sparse_positions(np.random.default_rng(0), lengths, count)
+    assert positions.shape == (3, count)
+    assert (np.diff(positions) > 0).all()
+    assert (positions[:, 0] >= 0).all()
+    assert (positions[:, -1] < lengths).all()
 
 
 def same_weights(a, b):
@@ -251,7 +314,7 @@ def test_weights_come_from_a_folder_or_the_message_says_where_to_put_them(tmp_pa
 
 def test_fast_uses_the_temporal_loss_only_with_labels(embryos, run, tmp_path):
     spans = morphogen.train(embryos, tmp_path, stages=3, steps=1, batch=2)
-    assert [morphogen.Run(r).manifest["settings"]["td_weight"] for r in (run, spans)] == [1, 0]
+    assert [morphogen.Run(r).manifest.settings.td_weight for r in (run, spans)] == [1, 0]
 
 
 def test_labels_on_sequences_too_short_to_train_on_do_not_count(tmp_path):
@@ -261,4 +324,4 @@ def test_labels_on_sequences_too_short_to_train_on_do_not_count(tmp_path):
     )
     data = [short, *(replace(sequence, stages=()) for sequence in others)]
     manifest = morphogen.Run(morphogen.train(data, tmp_path, steps=1, batch=2)).manifest
-    assert (manifest["labelled"], manifest["settings"]["td_weight"]) == (False, 0)
+    assert (manifest.labelled, manifest.settings.td_weight) == (False, 0)

@@ -1,8 +1,10 @@
 """The command line: parse, call, print. Nothing heavy is imported until a command runs."""
 
+import io
 import logging
 import sys
 
+from morphogen.cli.allocator import reuse_freed_memory
 from morphogen.clock import command_start, mark_process_start
 from morphogen.errors import MorphogenError
 
@@ -13,6 +15,10 @@ def main(arguments: list[str] | None = None) -> None:
 
     from morphogen.cli.app import app
 
+    reuse_freed_memory()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Windows redirects output in a code page, and a name outside it would lose its whole line.
+        sys.stdout.reconfigure(errors="backslashreplace")
     log = logging.getLogger("morphogen")
     log.handlers, log.propagate = [logging.StreamHandler(sys.stdout)], False
     log.setLevel(logging.INFO)

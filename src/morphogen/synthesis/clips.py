@@ -4,8 +4,26 @@ import numpy as np
 from torch import Tensor
 
 from morphogen.data.timelapse import Array, evenly
-from morphogen.synthesis.recipe import Setup
+from morphogen.synthesis.recipe import SHORTEST, Recipe, Setup
+from morphogen.synthesis.settings import Settings
 from morphogen.training.frames import ORIENTATIONS, FrameSource, oriented
+
+_SHORT_CLIP_FRAMES = 8
+
+
+class ClipRecipe(Recipe):
+    """A recipe that trains on a `ClipSource`."""
+
+    @classmethod
+    def usual_frames(cls, settings: Settings) -> int:
+        return _SHORT_CLIP_FRAMES if settings.clips == "short" else super().usual_frames(settings)
+
+    @classmethod
+    def shortest_sequence(cls, settings: Settings) -> int:
+        if settings.clips == "short":
+            return settings.frames
+        # A sequence is stretched over the clip by repeating frames, but not twofold.
+        return max(SHORTEST, settings.frames // 2 + 1)
 
 
 class ClipSource:

@@ -1,6 +1,8 @@
 """The `mevgan` recipe: grow a ProGAN on frames, freeze it, and train a plugin that moves it."""
 
 from collections.abc import Hashable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -8,21 +10,32 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from morphogen.errors import require
 from morphogen.nets import mevgan, progan
-from morphogen.synthesis.clips import ClipSource
+from morphogen.synthesis.clips import ClipRecipe, ClipSource
 from morphogen.synthesis.losses import discriminator_loss, generator_loss, squared_slopes
-from morphogen.synthesis.recipe import Recipe, Sampler, Setup, Specimen
+from morphogen.synthesis.manifest import RunManifest
+from morphogen.synthesis.recipe import Sampler, Setup, Specimen
 from morphogen.synthesis.settings import Steering
 from morphogen.synthesis.temporal_loss import TemporalLoss
-from morphogen.training.checkpoint import CHECKPOINT, load_tensors, under
+from morphogen.training.checkpoint import CHECKPOINT, load_tensors, load_weights, under
 from morphogen.training.device import Runtime
 from morphogen.training.job import Batch, Loss, Moment
 from morphogen.training.optimizers import adam
 
 PENALTY_EVERY = 2
 _PROGAN_SHARE = 0.75  # Of the budget. The rest is the plugin's.
+_PLUGIN_SETTLED = 0.8  # Of the budget. Before it, the top level or the plugin is untrained.
 _IMAGES = 16
 _WIDTHS = {"narrow": progan.NARROW_WIDTHS, "wide": progan.PUBLISHED_WIDTHS}
+
+
+@dataclass(frozen=True)
+class MeVGANSettings:
+    progan_rate: float = 1e-3
+    plugin_rate: float = 2e-4
+    penalty_weight: float = 10.0
+    drift_weight: float = 0.001  # Keeps the critic's scores near zero.
 
 
 class MeVGANSampler(Sampler):
@@ -74,15 +87,23 @@ class Growth(nn.Module):
         self.reached = float(state)
 
 
-class MeVGAN(Recipe):
+class MeVGAN(ClipRecipe):
     sampler_type = MeVGANSampler
 
     @staticmethod
     def defaults(runtime: Runtime, labelled: bool) -> dict[str, Any]:
         return {"batch": 4, "widths": "narrow" if runtime.device.type == "cpu" else "wide"}
 
+    @classmethod
+    def inherited(cls, folder: Path, parent: RunManifest) -> dict[str, Any]:
+        theirs = parent.settings
+        require(theirs.recipe == "mevgan", f"{folder} is no mevgan run, so it has no ProGAN.")
+        require(parent.finished, f"{folder} is not finished.")
+        return {"size": theirs.size, "widths": theirs.widths}
+
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
+        self.own = self.keep_settings(MeVGANSettings())
         channels, runtime, settings = setup.dataset.pixels.channels, setup.runtime, self.settings
         self.clips = ClipSource(setup)
         self.widths = _WIDTHS[settings.widths][: settings.size.bit_length() - 2]
@@ -91,10 +112,10 @@ class MeVGAN(Recipe):
         self.plugin, self.video_judge = mevgan.Plugin(), mevgan.VideoDiscriminator(settings.frames)
         self.growth = Growth(len(self.widths))
         trained = {
-            "generator": (self.generator, 1e-3, (0.0, 0.99)),
-            "critic": (self.critic, 1e-3, (0.0, 0.99)),
-            "plugin": (self.plugin, 2e-4, (0.5, 0.999)),
-            "video_discriminator": (self.video_judge, 2e-4, (0.5, 0.999)),
+            "generator": (self.generator, self.own.progan_rate, (0.0, 0.99)),
+            "critic": (self.critic, self.own.progan_rate, (0.0, 0.99)),
+            "plugin": (self.plugin, self.own.plugin_rate, (0.5, 0.999)),
+            "video_discriminator": (self.video_judge, self.own.plugin_rate, (0.5, 0.999)),
         }
         self.networks = runtime.place(nn.ModuleDict({n: net for n, (net, *_) in trained.items()}))
         self.optimizers = {
@@ -103,15 +124,30 @@ class MeVGAN(Recipe):
         }
         self.averaged = {"generator": 0.995, "plugin": 0.99}
         self.networks["growth"] = self.growth
-        if setup.progan:
-            tensors, _ = load_tensors(setup.progan / CHECKPOINT)
-            self.generator.load_state_dict(under("averages.generator", tensors))
-            self.critic.load_state_dict(under("networks.critic", tensors))
+        if setup.parent:
+            self._take_progan(setup.parent)
         if settings.progan:
             self.growth.reached = _PROGAN_SHARE
         if settings.td_weight:
             self.temporal = TemporalLoss(setup, self.clips.reference_rows(), paints=False)
             self.networks["stage_head"] = self.temporal.head
+
+    def _take_progan(self, folder: Path) -> None:
+        channels = RunManifest.read(folder).pixels.channels
+        require(
+            channels == self.setup.dataset.pixels.channels,
+            f"The ProGAN in {folder} makes {channels} channels.",
+        )
+        path = folder / CHECKPOINT
+        require(path.is_file(), f"{path} is missing, and only it holds the whole ProGAN.")
+        tensors, _ = load_tensors(path)
+        load_weights(self.generator, under("averages.generator", tensors), path)
+        load_weights(self.critic, under("networks.critic", tensors), path)
+
+    def may_be_best(self, moment: Moment) -> bool:
+        if self.settings.progan:
+            return super().may_be_best(moment)
+        return self.growth.reached >= _PLUGIN_SETTLED
 
     def draw(self, rng: np.random.Generator, moment: Moment) -> Batch:
         self.growth.reached = max(self.growth.reached, moment.progress)
@@ -140,13 +176,14 @@ class MeVGAN(Recipe):
         real_scores, fake_scores = self.critic(
             torch.cat([real, fake.detach()]), level, fade, 2
         ).chunk(2)
-        loss = fake_scores.mean() - real_scores.mean() + 0.001 * real_scores.square().mean()
+        drift = real_scores.square().mean()
+        loss = fake_scores.mean() - real_scores.mean() + self.own.drift_weight * drift
         if penalise:
             mixed = torch.lerp(
                 real, fake.detach(), torch.rand_like(real[:, :1, :1, :1])
             ).requires_grad_()
             slopes = (squared_slopes(self.critic(mixed, level, fade), [mixed]) + 1e-12).sqrt()
-            loss = loss + PENALTY_EVERY * 10 * (slopes - 1).square().mean()
+            loss = loss + PENALTY_EVERY * self.own.penalty_weight * (slopes - 1).square().mean()
         yield Loss("critic", loss)
 
         self.critic.requires_grad_(False)

@@ -1,6 +1,7 @@
 """The `tganv2` recipe, and `tdgan`, which adds the temporal discriminator."""
 
 from collections.abc import Hashable, Iterator
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,9 +12,9 @@ from morphogen.data.timelapse import Array, evenly
 from morphogen.errors import require
 from morphogen.nets.normalisation import calibrate
 from morphogen.nets.tganv2 import LEVELS, NOISE, Discriminators, Generator, real_pyramid
-from morphogen.synthesis.clips import ClipSource
+from morphogen.synthesis.clips import ClipRecipe, ClipSource
 from morphogen.synthesis.losses import discriminator_loss, generator_loss, squared_slopes
-from morphogen.synthesis.recipe import Recipe, Sampler, Setup, Specimen
+from morphogen.synthesis.recipe import Sampler, Setup, Specimen
 from morphogen.synthesis.settings import Steering
 from morphogen.synthesis.temporal_loss import TemporalLoss
 from morphogen.training.device import Runtime
@@ -22,9 +23,15 @@ from morphogen.training.job import Batch, Loss, Moment
 from morphogen.training.optimizers import adam
 
 PENALTY_EVERY = 16
-_RATE, _BETAS = 1e-4, (0.0, 0.9)
 _THINNING = 4
 _TD_CLIPS, _TD_FRAMES = 5, 8
+
+
+@dataclass(frozen=True)
+class TGANv2Settings:
+    rate: float = 1e-4
+    betas: tuple[float, float] = (0.0, 0.9)
+    penalty_weight: float = 0.5
 
 
 class TGANv2Sampler(Sampler):
@@ -55,7 +62,7 @@ def draw_kept(rng: np.random.Generator, frames: int) -> list[Array]:
     return kept
 
 
-class TGANv2(Recipe):
+class TGANv2(ClipRecipe):
     sampler_type = TGANv2Sampler
 
     @staticmethod
@@ -65,6 +72,7 @@ class TGANv2(Recipe):
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
         channels, runtime = setup.dataset.pixels.channels, setup.runtime
+        self.own = self.keep_settings(TGANv2Settings())
         self.clips = ClipSource(setup)
         self.generator = runtime.place(Generator(self.settings.size, channels))
         self.discriminators = runtime.place(Discriminators(channels))
@@ -72,7 +80,7 @@ class TGANv2(Recipe):
             {"generator": self.generator, "discriminators": self.discriminators}
         )
         self.optimizers = {
-            name: [adam(network.parameters(), runtime, _RATE, _BETAS)]
+            name: [adam(network.parameters(), runtime, self.own.rate, self.own.betas)]
             for name, network in self.networks.items()
         }
         self.averaged = {"generator": 0.99}
@@ -104,7 +112,8 @@ class TGANv2(Recipe):
         loss = discriminator_loss(*judge(both).chunk(2))
         if variant[0]:
             real = [clips.requires_grad_() for clips in real]
-            loss = loss + PENALTY_EVERY * 0.5 * squared_slopes(judge(real), real).sum()
+            penalty = squared_slopes(judge(real), real).sum()
+            loss = loss + PENALTY_EVERY * self.own.penalty_weight * penalty
         yield Loss("discriminators", loss)
 
         judge.requires_grad_(False)

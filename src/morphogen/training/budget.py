@@ -26,6 +26,8 @@ class Budget:
 
     def progress(self, state: State, reserve: float) -> float:
         """0 to 1. `reserve` is the seconds needed after the last step."""
+        if self.is_spent(state):
+            return 1.0
         if self.steps:
             return state.step / self.steps
         left = max(0, 60 * self.minutes - state.seconds - reserve)

@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import torch
 from safetensors import SafetensorError
 from safetensors.torch import load, save
@@ -18,6 +19,10 @@ from morphogen.training.stepper import Stepper
 CHECKPOINT = "checkpoint.safetensors"
 WEIGHTS = "model.safetensors"
 _REMEDY = "Restore the folder from a backup, or train again with another --out."
+_CHECKPOINT_REMEDY = (
+    "Only further training needs it. Restore the folder from a backup, "
+    "or train again with another --out."
+)
 
 
 @dataclass
@@ -27,9 +32,11 @@ class State:
     training_seconds: float = 0.0
     completed_minutes: float = 0.0
     skipped_updates: int = 0
-    reviewed: int = 0
+    reviewed: int = 0  # The part of the budget in which a review was last considered.
     best_score: float | None = None
     best_step: int = 0
+    bad_reviews: int = 0  # In a row.
+    setbacks: int = 0  # How often training went back to its best state.
     curves: list[dict[str, float]] = field(default_factory=list)
 
 
@@ -89,26 +96,37 @@ def _optimised(stepper: Stepper) -> dict[str, tuple[Tensor, torch.optim.Optimize
     }
 
 
-def save_checkpoint(folder: Path, stepper: Stepper, state: State) -> None:
+def save_checkpoint(
+    folder: Path, stepper: Stepper, state: State, best: Mapping[str, Tensor]
+) -> None:
     tensors = prefixed("networks", stepper.job.networks.state_dict())
     tensors |= prefixed("averages", stepper.averages.state_dict())
-    tensors |= prefixed("best", stepper.best.state_dict())
+    tensors |= best
     for name, (parameter, optimizer) in _optimised(stepper).items():
         tensors |= prefixed(name, optimizer.state.get(parameter, {}))
     save_tensors(folder / CHECKPOINT, tensors, json.dumps(asdict(state)))
 
 
+def load_checkpoint(folder: Path) -> tuple[dict[str, Tensor], State]:
+    """The tensors and the state. Without a checkpoint, none and that of a new start."""
+    path = folder / CHECKPOINT
+    if not path.exists():
+        return {}, State()
+    tensors, note = load_tensors(path, _CHECKPOINT_REMEDY)
+    try:
+        return tensors, msgspec.convert(json.loads(note), State)
+    except (ValueError, msgspec.ValidationError) as error:
+        raise MorphogenError(f"{path} is damaged ({error}). {_CHECKPOINT_REMEDY}") from error
+
+
 def saved_state(folder: Path) -> State:
-    if not (folder / CHECKPOINT).exists():
-        return State()
-    return State(**json.loads(load_tensors(folder / CHECKPOINT)[1]))
+    return load_checkpoint(folder)[1]
 
 
-def restore(folder: Path, stepper: Stepper) -> None:
-    tensors, _ = load_tensors(folder / CHECKPOINT)
-    stepper.job.networks.load_state_dict(under("networks", tensors))
-    stepper.averages.load_state_dict(under("averages", tensors))
-    stepper.best.load_state_dict(under("best", tensors))
+def restore(stepper: Stepper, tensors: Mapping[str, Tensor], path: Path) -> None:
+    """Put the networks and optimisers as they were in the checkpoint `path`."""
+    load_weights(stepper.job.networks, under("networks", tensors), path)
+    load_weights(stepper.averages, under("averages", tensors), path)
     for name, (parameter, optimizer) in _optimised(stepper).items():
         for key, value in under(name, tensors).items():
             like = torch.empty_like(parameter).copy_(value) if value.ndim else value

@@ -1,13 +1,11 @@
 """Which device to use, at which precision."""
 
-import ctypes
 import os
-import platform
+import threading
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
-from functools import cache
 from typing import Any, TypeVar
 
 import numpy as np
@@ -19,6 +17,7 @@ from morphogen.errors import MorphogenError, require
 
 M = TypeVar("M", bound=nn.Module)
 _MOST_WORKERS = 4  # More would queue for the interpreter.
+_thread_settings = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -59,7 +58,6 @@ class Runtime:
 
 
 def choose_runtime(name: str = "auto") -> Runtime:
-    _reuse_freed_memory()
     gpus = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}
     if name == "auto":
         name = next((kind for kind, present in gpus.items() if present), "cpu")
@@ -78,20 +76,27 @@ def choose_runtime(name: str = "auto") -> Runtime:
 @contextmanager
 def batch_workers(runtime: Runtime) -> Iterator[tuple[ThreadPoolExecutor, int]]:
     """Threads that share out the cores. Small layers run faster side by side than split up."""
-    cores = torch.get_num_threads()
+    with _thread_settings:
+        cores = torch.get_num_threads()
     workers = min(cores, _MOST_WORKERS) if runtime.device.type == "cpu" else 1
+    all_started = threading.Barrier(workers)
 
-    def prepare() -> None:
+    def prepare(_: int) -> None:
+        all_started.wait()  # So that each thread takes one of these calls.
         torch.get_num_threads()  # PyTorch sets a thread up on first use, which would undo the rest.
         torch.set_num_threads(cores // workers)
         if runtime.is_cuda:
             torch.cuda.set_device(runtime.device)
 
-    try:
-        with ThreadPoolExecutor(workers, initializer=prepare) as pool:
-            yield pool, workers
-    finally:
-        torch.set_num_threads(cores)  # The workers' number had become the default for new threads.
+    with ThreadPoolExecutor(workers) as pool:
+        with _thread_settings:
+            try:
+                list(pool.map(prepare, range(workers)))
+            finally:
+                all_started.abort()
+                # The workers' number has become the default for the host program's new threads.
+                torch.set_num_threads(cores)
+        yield pool, workers
 
 
 def _has_bfloat16(device: torch.device) -> bool:
@@ -103,13 +108,3 @@ def _has_bfloat16(device: torch.device) -> bool:
     limit = os.environ.get("ONEDNN_MAX_CPU_ISA", "ALL").upper()
     allowed = any(mark in limit for mark in ("ALL", "DEFAULT", "BF16", "FP16", "AMX", "AVX10"))
     return allowed and bool(torch.cpu._is_avx512_bf16_supported())
-
-
-@cache
-def _reuse_freed_memory() -> None:
-    """glibc hands each large tensor back to the kernel, and page faults then slow every step."""
-    if platform.libc_ver()[0] == "glibc":
-        trim_threshold, mmap_threshold = -1, -3
-        libc = ctypes.CDLL(None)
-        libc.mallopt(trim_threshold, 2**30)
-        libc.mallopt(mmap_threshold, 2**25)

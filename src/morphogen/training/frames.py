@@ -7,6 +7,7 @@ from torch import Tensor
 from morphogen.data.timelapse import Array, Dataset
 from morphogen.training.device import Runtime
 
+_LONG = 64  # In shorter sequences, sorted draws would favour the middle frames noticeably.
 ORIENTATIONS = {"none": 1, "mirror": 2, "all": 8}
 _UPLOAD_BLOCK = 4096
 
@@ -57,6 +58,8 @@ def sparse_positions(rng: np.random.Generator, lengths: Array, count: int) -> Ar
     """For each length, `count` different positions in order: (N, count)."""
     picks = np.sort(rng.random((len(lengths), count)), 1) * (lengths[:, None] - count + 1)
     spread = picks.astype(int) + np.arange(count)
-    short = lengths < 64  # There the shortcut above would favour the middle noticeably.
-    keys = rng.random((len(lengths), 64)) + (np.arange(64) >= lengths[:, None])
+    if count > _LONG:
+        return np.asarray(spread)
+    short = lengths < _LONG
+    keys = rng.random((len(lengths), _LONG)) + (np.arange(_LONG) >= lengths[:, None])
     return np.where(short[:, None], np.sort(np.argsort(keys, 1)[:, :count], 1), spread)

@@ -48,5 +48,15 @@ class Job(Protocol):
         """The factor on every learning rate."""
 
 
+class Review(Protocol):
+    """Scores a job's averaged networks while it trains, so that its best state can be kept."""
+
+    def may_be_best(self, moment: Moment) -> bool:
+        """Whether the weights are by now fit to be kept as the best."""
+
+    def score(self, averages: nn.ModuleDict) -> float:
+        """Positive, and lower is better."""
+
+
 def warm_hold_decay(moment: Moment, warm_up: int = 50, decay_over: float = 0.45) -> float:
     return min(1, (moment.step + 1) / warm_up, (1 - moment.progress) / decay_over + 0.02)

@@ -23,7 +23,7 @@ class Stepper:
         cluster.copy_from_first([*job.networks.parameters(), *job.networks.buffers()])
         self.averages = nn.ModuleDict({n: copy.deepcopy(job.networks[n]) for n in job.averaged})
         job.averages = self.averages.requires_grad_(False)
-        self.best = copy.deepcopy(self.averages)
+        self.rate_factor = 1.0  # On top of the job's own.
         self.shares = {name: torch.zeros((), device=runtime.device) for name in job.averaged}
         self.skipped = torch.zeros((), device=runtime.device)
         optimizers = [optimizer for own in job.optimizers.values() for optimizer in own]
@@ -45,13 +45,21 @@ class Stepper:
         else:
             torch.get_device_module(self.runtime.device).manual_seed(seed)
         batch = self.job.draw(rng, moment)
-        factor = self.job.rate(moment)
+        factor = self.job.rate(moment) * self.rate_factor
         for group, rate in self.rates:
             group["lr"] = rate * factor if self.waits else group["lr"].fill_(rate * factor)
         for name, decay in self.job.averaged.items():
             self.shares[name].fill_(1 - min(decay, moment.step / (moment.step + 20)))
         tensors = {name: self.runtime.tensor(array) for name, array in batch.arrays.items()}
         return self._replay(batch, tensors) if self.records else self._run(tensors, batch.variant)
+
+    def forget_gradients(self) -> None:
+        """Start the optimisers afresh. In place, since recorded graphs use these very tensors."""
+        for optimizers in self.job.optimizers.values():
+            for optimizer in optimizers:
+                for state in optimizer.state.values():
+                    for value in state.values():
+                        value.zero_()
 
     def _replay(self, batch: Batch, tensors: dict[str, Tensor]) -> dict[str, Tensor]:
         """These networks are small, so launching their kernels one by one would take most time."""

@@ -7,47 +7,70 @@ from pathlib import Path
 import numpy as np
 from common import measured, parser, show
 from scipy import ndimage
-from spoilers import CONTROLS
+from spoilers import CHANGES_OF_IDENTITY, CONTROLS, ONE_SPECIMEN
 
 import morphogen
 from morphogen.data.splits import split_by_group
 from morphogen.data.timelapse import evenly
 
+FAULTS_IN_TIME = ("reversed", "shuffled", "frozen", "swapped")
+FAULTS_IN_PICTURES = ("blurred", "noisy")
+COPIES = ("training", "disguised")
 
-def clips_of(dataset, most):
-    usable = [s.frames[evenly(len(s), 10)] for s in dataset if len(s) >= 9]
-    return np.stack([usable[i] for i in evenly(len(usable), min(most, len(usable)))])
+
+def long_enough(dataset, most):
+    usable = np.flatnonzero(dataset.lengths >= 9)
+    return dataset.subset(usable[evenly(len(usable), min(most, len(usable)))])
 
 
-def controls(data):
+def clips_of(dataset):
+    return np.stack([sequence.frames[evenly(len(sequence), 10)] for sequence in dataset])
+
+
+def spoiled_sets(real, unseen):
+    clips = clips_of(unseen)
+    sets = {name: spoil(clips, np.random.default_rng(0)) for name, spoil in CONTROLS.items()}
+    known = clips_of(real)[: len(clips)]
+    retimed = known[:, [0, 0, 1, 2, 3, 5, 6, 7, 9, 9]]
+    turned = np.rot90(retimed[:, :, :, ::-1], 1, (2, 3))
+    sets["training"] = known
+    sets["disguised"] = ndimage.shift(turned, (0, 0, 4, -3, 0), order=0, mode="nearest")
+    return sets
+
+
+def controls(data, most, only):
     real, unseen = split_by_group(morphogen.load(data), folds=3)
-    clips, rng = clips_of(unseen, 100), np.random.default_rng(0)
-    sets = {name: spoil(clips, rng) for name, spoil in CONTROLS.items()}
-    sets["training"] = known = clips_of(real, 100)
-    retimed = np.rot90(known[:, [0, 0, 1, 2, 3, 5, 6, 7, 9, 9], :, ::-1], 1, (2, 3))
-    sets["disguised"] = ndimage.shift(retimed, (0, 0, 4, -3, 0), order=0, mode="nearest")
-    found = morphogen.evaluate(sets, real)["compared"]
+    real = long_enough(real, 2 * most)
+    sets = spoiled_sets(real, long_enough(unseen, most))
+    chosen = {name: sets[name] for name in ("unspoiled", *(only or sets))}
+    found = morphogen.evaluate(chosen, real)["compared"]
     plain = found["unspoiled"]
-    print(
-        data.name, {name: plain["measures"][name] for name in ("frame_distance", "video_distance")}
-    )
-    for name in ("reversed", "shuffled", "frozen", "swapped"):
-        show(
-            f"  {name}, times the video distance",
-            found[name]["video_distance"] / plain["video_distance"],
-            low=2,
-        )
-    for name in ("blurred", "noisy"):
-        show(
-            f"  {name}, times the frame distance",
-            found[name]["frame_distance"] / plain["frame_distance"],
-            low=1,
-        )
-    show("  repeated, variety", found["repeated"]["variety"], high=0.5)
-    for name in ("training", "disguised"):
-        show(f"  {name}, copies", found[name]["copies"], low=0.95)
-    show("  unseen, copies", plain["copies"], high=0.05)
+    print(f"{data.name}: {len(sets['unspoiled'])} unseen sequences against {len(real)}")
     print("  verdict on unseen:", [answer["word"] for answer in plain["verdict"]])
+    for measure in ("frame_distance", "video_distance"):
+        print(f"  unseen, {measure}:", plain["measures"][measure])
+    show("  unseen, identity", plain["identity"], low=0.85)
+    show("  unseen, variety", plain["variety"], low=0.85)
+    show("  unseen, copies", plain["copies"], high=0.05)
+    for name, result in found.items():
+        show_control(name, result, plain)
+
+
+def show_control(name, result, plain):
+    if name in FAULTS_IN_TIME:
+        ratio = result["video_distance"] / plain["video_distance"]
+        show(f"  {name}, times the video distance", ratio, low=2)
+    if name in FAULTS_IN_PICTURES:
+        ratio = result["frame_distance"] / plain["frame_distance"]
+        show(f"  {name}, times the frame distance", ratio, low=1)
+    if name in ONE_SPECIMEN:
+        show(f"  {name}, variety", result["variety"], high=0.5)
+        print(f"    in its looks alone: {result['measures']['variety_of_looks']['value']:.2f}")
+    if name in CHANGES_OF_IDENTITY:
+        show(f"  {name}, identity", result["identity"], high=0.85)
+        print("   ", result["verdict"][4]["word"])
+    if name in COPIES:
+        show(f"  {name}, copies", result["copies"], low=0.95)
 
 
 def speed(generated, data):
@@ -64,8 +87,13 @@ def speed(generated, data):
 
 if __name__ == "__main__":
     arguments = parser(__doc__)
-    arguments.add_argument("sets", nargs="*", default=["avocado", "yeast"])
+    arguments.add_argument("sets", nargs="*", default=["avocado", "yeast", "bacteria", "spots"])
+    arguments.add_argument("--most", type=int, default=100, help="unseen sequences to spoil")
+    arguments.add_argument("--only", nargs="+", help="these controls alone")
     arguments.add_argument("--time", type=Path, help="only time this run or generated folder")
     options = arguments.parse_args()
     for name in options.sets:
-        speed(options.time, options.data / name) if options.time else controls(options.data / name)
+        if options.time:
+            speed(options.time, options.data / name)
+        else:
+            controls(options.data / name, options.most, options.only)

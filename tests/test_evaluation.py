@@ -8,6 +8,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from playwright.sync_api import sync_playwright
+from quick_judge import use_quick_judge
 from scipy import linalg, ndimage
 from spoilers import CONTROLS
 from torch import nn
@@ -15,11 +16,22 @@ from torch import nn
 from morphogen import evaluate, load, simulate
 from morphogen.distances import frechet
 from morphogen.evaluation import stages, standard
-from morphogen.evaluation.features import Clips, Extractor, dino
+from morphogen.evaluation.features import Clips, default_features
 from morphogen.synthesis.copy_check import CopyCheck, queries
 from morphogen.training.device import Runtime
 
 HOSTILE = "<img src=x onerror=alert(1)>$\\x$"
+# test_identity.py has the controls that need no large network.
+JUDGED_BY_DINO = [
+    "unspoiled",
+    "reversed",
+    "shuffled",
+    "frozen",
+    "swapped",
+    "blurred",
+    "noisy",
+    "relit",
+]
 
 
 @given(st.integers(0, 999), st.integers(2, 12))
@@ -43,7 +55,9 @@ def test_frechet_on_fewer_samples_than_dimensions():
 
 def test_features_do_not_depend_on_the_batch_and_hardly_on_the_precision():
     clips, cpu = Clips(load([e.frames for e in simulate(4, 3)]), 3), torch.device("cpu")
-    exact, reduced = (dino(Runtime(cpu, dtype)) for dtype in (torch.float32, torch.bfloat16))
+    exact, reduced = (
+        default_features(Runtime(cpu, dtype)) for dtype in (torch.float32, torch.bfloat16)
+    )
     one, many = (clips.features(exact, cpu, batch)["dino"] for batch in (1, 4))
     torch.testing.assert_close(one, many, atol=1e-3, rtol=1e-4)
     rounding = (clips.features(reduced, cpu)["dino"] - many).square().mean()
@@ -65,7 +79,7 @@ def controls(tmp_path_factory):
         for e in simulate(60, 6)
     ]
     unseen, rng = load(simulate(24, 6, seed=1)).array(), np.random.default_rng(0)
-    sets = {name: spoil(unseen, rng) for name, spoil in CONTROLS.items()}
+    sets = {name: CONTROLS[name](unseen, rng) for name in JUDGED_BY_DINO}
     sets[HOSTILE] = load(real).array()[:24]
     folder = tmp_path_factory.mktemp("report")
     return evaluate(sets, real, folder)["compared"], folder
@@ -88,8 +102,8 @@ class TestControls:
 
     def test_collapse_copies_and_real_data_get_the_right_verdict(self, controls):
         results, _ = controls
-        assert [answer["rating"] for answer in results["unspoiled"]["verdict"]] == ["good"] * 4
-        assert "collapsed" in results["repeated"]["verdict"][2]["word"]
+        assert [answer["rating"] for answer in results["unspoiled"]["verdict"]] == ["good"] * 5
+        assert "collapsed" in results["relit"]["verdict"][2]["word"]
         assert results["unspoiled"]["copies"] <= 0.05
         assert results[HOSTILE]["copies"] >= 0.95
 
@@ -192,18 +206,11 @@ def test_standard_networks_load_from_files_or_are_reported_missing(tmp_path, mon
     def offline(*_, **__):
         raise OSError("offline")
 
-    def quick(device):
-        def run(clips):
-            small = nn.functional.adaptive_avg_pool2d(clips.float().mean(2) / 255, 4).flatten(2)
-            return {"dino": small, "pixels": small}
-
-        return Extractor("stand-in", run)
-
     monkeypatch.setenv("MORPHOGEN_WEIGHTS", str(tmp_path))
     monkeypatch.setattr("torch.hub.download_url_to_file", offline)
     monkeypatch.setattr("huggingface_hub.hf_hub_download", offline)
     monkeypatch.setattr("huggingface_hub.try_to_load_from_cache", offline)
-    monkeypatch.setattr("morphogen.evaluation.judging.dino", quick)
+    use_quick_judge(monkeypatch)
     monkeypatch.setattr(
         "torch_fidelity.feature_extractor_inceptionv3.FeatureExtractorInceptionV3", SmallInception
     )
@@ -224,9 +231,10 @@ def test_standard_networks_load_from_files_or_are_reported_missing(tmp_path, mon
 
 
 def test_imagenet_inception_has_its_own_name():
-    optional, cpu = standard.OPTIONAL["inception-v3"], torch.device("cpu")
-    features = Clips(load(simulate(1, 3)), 3).features(optional.extractor(cpu, 3), cpu)
+    inception = standard.STANDARD_NETWORKS["inception-v3"]
+    cpu = torch.device("cpu")
+    features = Clips(load(simulate(1, 3)), 3).features(inception.load(cpu, 3), cpu)
     assert features["imagenet"].shape == (1, 3, 2048)
-    assert optional.compute(features, features) == {
+    assert inception.compute(features, features) == {
         "imagenet_inception_distance": pytest.approx(0, abs=1e-3)
     }

@@ -1,6 +1,7 @@
 import logging
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
+from contextlib import nullcontext
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -10,32 +11,25 @@ from morphogen.data.options import DEFAULT_SIZE, ReadOptions
 from morphogen.data.summary import shortened
 from morphogen.data.timelapse import Dataset
 from morphogen.errors import require, require_choice, require_range
-from morphogen.evaluation.judging import MOST_GENERATED, Candidate, Judgement, Result, judge
-from morphogen.evaluation.standard import OPTIONAL
+from morphogen.evaluation.judging import MOST_GENERATED, judge
+from morphogen.evaluation.records import Candidate, Training
+from morphogen.evaluation.standard import STANDARD_NETWORKS
 from morphogen.evaluation.verdict import verdict
 from morphogen.report.evaluation import evaluation_page
-from morphogen.storage import (
-    PathLike,
-    atomic_folder,
-    kind_of,
-    read_manifest,
-    require_free,
-    write_json,
-    write_manifest,
-)
+from morphogen.report.metrics import Metrics, metrics_of
+from morphogen.report.pages import write_page
+from morphogen.storage import Manifest, PathLike, kind_of, output_folder, read_manifest, write_json
 from morphogen.synthesis.run import RUN, Run
 from morphogen.training.device import choose_runtime
 
-_TOP_LEVEL = (
-    "frame_distance",
-    "video_distance",
-    "copies",
-    "precision",
-    "recall",
-    "variety",
-    "change",
-)
+_FEWEST_FRAMES = 3
+_MOST_FRAMES = 100
 log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReportManifest(Manifest):
+    kind = "report"
 
 
 def evaluate(
@@ -51,38 +45,48 @@ def evaluate(
     seed: int = 0,
     device: str = "auto",
     read: ReadOptions | None = None,
-) -> dict[str, Any]:
-    """Judge a run or generated DATA, or several in a list or by name, and return the metrics.
+) -> Metrics:
+    """Judge generated time-lapses against real ones.
 
-    With `out`, it also writes metrics.json and report.html there. `read` applies to `real`.
+    Args:
+        generated: A run or any DATA, or several in a list of paths or by name.
+        real: The real DATA. `read` applies to it.
+        out: A new folder for metrics.json and report.html.
+        count: Sequences to draw from a run, with `seed`.
+        frames: Frames judged in each sequence. By default, up to 10.
+        size: Their side in pixels. By default, the smallest generated size.
+        stages: Use this many equal spans of time as stages, in place of any labels.
+        also: Standard networks to add: any of fid, fvd and inception-v3.
+
+    Returns:
+        What metrics.json holds.
+
+    Raises:
+        MorphogenError: The data cannot be read or is too short to judge, or `out` is taken.
     """
     require_range("--count", count, 1, MOST_GENERATED)
-    require_range("--frames", frames, 3, 100)
+    require_range("--frames", frames, _FEWEST_FRAMES, _MOST_FRAMES)
     for name in also:
-        require_choice("--also", name, tuple(OPTIONAL))
-    if out is not None:
-        require_free(Path(out))
-    sources = _by_name(generated)
-    size = size or min(map(_own_size, sources.values()))
-    real_data = load(real, size, read)
-    candidates = [
-        _candidate(name, source, real_data, count, seed, device) for name, source in sources.items()
-    ]
-    judgement = judge(candidates, real_data, choose_runtime(device), frames, stages, also)
-    for dataset in (real_data, *(candidate.dataset for candidate in candidates)):
-        judgement.notes += map(shortened, dataset.notes)
-    metrics = _metrics(judgement)
-    for result in judgement.results:
-        for answer in verdict(judgement, result):
-            log.info(
-                "%s: %s %s. %s", result.candidate.name, answer.question, answer.word, answer.reason
-            )
-    if out is not None:
-        with atomic_folder(Path(out)) as folder:
+        require_choice("--also", name, tuple(STANDARD_NETWORKS))
+    with output_folder(Path(out)) if out is not None else nullcontext() as folder:
+        sources = _by_name(generated)
+        real_data = load(real, size or min(map(_own_size, sources.values())), read)
+        candidates = [
+            _candidate(name, source, real_data, count, seed, device)
+            for name, source in sources.items()
+        ]
+        judgement = judge(candidates, real_data, choose_runtime(device), frames, stages, also)
+        for dataset in (real_data, *(candidate.dataset for candidate in candidates)):
+            judgement.notes += map(shortened, dataset.notes)
+        for result in judgement.results:
+            for answer in verdict(judgement, result):
+                log.info("%s: %s", result.candidate.name, answer)
+        metrics = metrics_of(judgement)
+        if folder:
             write_json(folder / "metrics.json", metrics)
-            page = evaluation_page(judgement)
-            (folder / "report.html").write_text(page, encoding="utf-8", errors="replace")
-            write_manifest(folder, "report", {})
+            write_page(folder / "report.html", evaluation_page(judgement))
+            ReportManifest().write(folder)
+    if out is not None:
         log.info("Open %s", Path(out) / "report.html")
     return metrics
 
@@ -122,47 +126,5 @@ def _candidate(
     made = generate(run, count=count, seed=seed, keep_copies=True)
     assert made is not None
     dataset = load(made, real.size, scale=real.pixels)
-    return Candidate(name, dataset, run.copies, run.manifest.get("curves", ()))
-
-
-def _metrics(judgement: Judgement) -> dict[str, Any]:
-    """The first candidate's numbers stand at the top level."""
-    results = {result.candidate.name: _of_one(judgement, result) for result in judgement.results}
-    judge = judgement.judge
-    shared = {
-        "size": judgement.whole_real.size,
-        "frames": judgement.real.frames,
-        "real_sequences": len(judgement.real),
-        "stage_names": judgement.stage_names,
-        "stage_judge_accuracy": judge and judge.accuracy,
-        "not_measured": judgement.missing,
-        "notes": judgement.notes,
-    }
-    first = next(iter(results.values()))
-    return first | shared | ({"compared": results} if len(results) > 1 else {})
-
-
-def _of_one(judgement: Judgement, result: Result) -> dict[str, Any]:
-    columns = {
-        "sequence": [sequence.name for sequence in result.clips.dataset],
-        **result.per_sequence,
-    }
-    if "nearest_real" in columns:
-        columns["nearest_real"] = [
-            judgement.whole_real[i].name for i in result.per_sequence["nearest_real"]
-        ]
-    return {
-        "name": result.candidate.name,
-        **{
-            name: result.generated[name].value if name in result.generated else None
-            for name in _TOP_LEVEL
-        },
-        "verdict": [asdict(answer) for answer in verdict(judgement, result)],
-        "measures": {
-            name: asdict(estimate) | {"real": asdict(judgement.baseline[name])}
-            for name, estimate in result.generated.items()
-        },
-        "sequences": [
-            dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)
-        ],
-    }
+    training = Training(run.copies, run.manifest.get("curves", ()), run.manifest["finished"])
+    return Candidate(name, dataset, training)

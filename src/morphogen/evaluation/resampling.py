@@ -11,13 +11,17 @@ from morphogen.data.timelapse import Array
 from morphogen.evaluation.features import Features
 
 FEWEST_SEQUENCES = 8
-_SPLITS, _HALVINGS = 6, 2
+_SPLITS = 6
+_HALVINGS = 2  # For each split.
+_STUDENT = 2.2  # The 95% quantile of t, for that many halves in all.
 
 Compute = Callable[[Features, Features], dict[str, float]]
 
 
 @dataclass(frozen=True)
 class Estimate:
+    """A measure with its 95% interval, and the number of sequences that it rests on."""
+
     value: float
     low: float
     high: float
@@ -42,7 +46,8 @@ def compare(
     Distances shrink as samples grow, so both get the same count and the same references. The
     interval is a half-sample jackknife: resampling with replacement would inflate them.
     """
-    values, halves = [], []
+    values = []
+    halves = []
     rng = np.random.default_rng(0)
     for seed in range(_SPLITS):
         side = fold_numbers(groups, 2, seed) == seed % 2
@@ -51,11 +56,12 @@ def compare(
         order = rng.permutation(len(next(iter(pool.values()))))
         values.append(compute(rows(pool, order[:count]), reference))
         for _ in range(_HALVINGS):
-            halves.append(compute(rows(pool, rng.permutation(order)[: count // 2]), reference))
+            half = rng.permutation(order)[: count // 2]
+            halves.append(compute(rows(pool, half), reference))
     estimates = {}
     for name in values[0]:
         value = float(np.mean([found[name] for found in values]))
-        margin = 2.2 * float(np.std([found[name] for found in halves], ddof=1))  # Student's t
+        margin = _STUDENT * float(np.std([found[name] for found in halves], ddof=1))
         estimates[name] = Estimate(value, value - margin, value + margin, count)
     return estimates
 

@@ -29,7 +29,8 @@ def stage_mse(stages: Tensor, real: Tensor) -> float:
 
 
 def development(sample: Features, reference: Features) -> dict[str, float]:
-    stages, real = sample["stages"], reference["stages"]
+    stages = sample["stages"]
+    real = reference["stages"]
     return {
         **{f"class_accuracy_{a}": class_accuracy(stages, real, a) for a in (0, 1, 2)},
         **{f"order_accuracy_{b}": order_accuracy(stages, b) for b in (1, 2, 3)},
@@ -58,10 +59,13 @@ class StageJudge:
     @staticmethod
     def is_possible(labels: Array, groups: Array) -> bool:
         folds = fold_numbers(groups, _FOLDS)
-        return all(len(set(labels[folds != f].ravel()) - {UNLABELLED}) > 1 for f in set(folds))
+        taught = (set(labels[folds != fold].ravel()) - {UNLABELLED} for fold in set(folds))
+        return all(len(stages) > 1 for stages in taught)
 
     def read(self, features: Tensor, folds: Array | None = None) -> Tensor:
         """(N, T) stages. Generated sequences are dealt among the probes, as real ones are."""
-        folds = np.arange(len(features)) % len(self.probes) if folds is None else folds
+        if folds is None:
+            folds = np.arange(len(features)) % len(self.probes)
         pairs = zip(features.numpy(), folds, strict=True)
-        return torch.tensor(np.array([self.probes[f].predict(clip) for clip, f in pairs])).double()
+        stages = [self.probes[fold].predict(clip) for clip, fold in pairs]
+        return torch.tensor(np.array(stages)).double()

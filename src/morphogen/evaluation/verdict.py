@@ -1,95 +1,182 @@
-"""Four questions, answered in plain words from the measures."""
+"""Five questions, answered in plain words from the measures. The limits are our own choice."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Literal
 
-from morphogen.evaluation.judging import Judgement, Result
+from morphogen.evaluation import advice
+from morphogen.evaluation.identity import weakest
+from morphogen.evaluation.records import Judgement, Result
+
+Rating = Literal["good", "mixed", "bad", "unknown"]
+
+
+@dataclass(frozen=True)
+class Limits:
+    """Where a measure stops being good, and where it becomes bad."""
+
+    good: float
+    bad: float
+
+
+_TIMES_REAL_DISTANCE = Limits(1.5, 4)
+_EXTRA_FALLS = Limits(0.03, 0.1)  # Share of steps.
+_STAGE_GAP = Limits(0.1, 0.2)  # Share of the whole development.
+_TIMES_REAL_VIDEO_DISTANCE = 2
+_LEAST_CHANGE = 0.3
+_IDENTITY = Limits(0.85, 0.6)
+_VARIETY = Limits(0.85, 0.5)
+_LEAST_SHARE_OF_REAL_RECALL = 0.5
+_COPIES = Limits(0.05, 0.2)  # Unseen real specimens can be as alike as the first.
+# A trait counts as lost if its whole interval is under this. Five are tested, so 1 would fault
+# real data too often.
+_SURELY_SHORT = 0.97
 
 
 @dataclass(frozen=True)
 class Answer:
     question: str
-    rating: str  # good, mixed, bad or unknown
+    rating: Rating
     word: str
     reason: str
+    advice: str = ""  # What would help, unless the rating is good.
+
+    def __str__(self) -> str:
+        return f"{self.question} {self.word}. {self.reason} {self.advice}".strip()
+
+
+Finding = tuple[Rating, str, str]  # With its word and its reason.
+
+
+@dataclass(frozen=True)
+class _Question:
+    text: str
+    measure: str  # Without which it has no answer.
+    find: Callable[[Judgement, Result], Finding]
 
 
 def verdict(judgement: Judgement, result: Result) -> list[Answer]:
-    ours = {name: estimate.value for name, estimate in result.generated.items()}
-    real = {name: estimate.value for name, estimate in judgement.baseline.items()}
     questions = [
-        ("Realistic?", "frame_distance", _realistic),
-        ("In the right order?", "stage_mse", _ordered),
-        ("Varied?", "variety", _varied),
-        ("Copied?", "copies", _copied),
+        _Question("Realistic?", "frame_distance", _realistic),
+        _Question("In the right order?", "stage_mse", _ordered),
+        _Question("Varied?", "variety", _varied),
+        _Question("Copied?", "copies", _copied),
+        _Question("Does a specimen stay itself?", "identity", _stays_itself),
     ]
-    return [
-        Answer(question, *answer(ours, real, len(judgement.stage_names)))
-        if measure in ours
-        else Answer(question, "unknown", "Cannot tell", judgement.missing[measure])
-        for question, measure, answer in questions
-    ]
+    return [_answer(question, judgement, result) for question in questions]
 
 
-Values = dict[str, float]
+def _answer(question: _Question, judgement: Judgement, result: Result) -> Answer:
+    if question.measure in result.generated:
+        answer = Answer(question.text, *question.find(judgement, result))
+    else:
+        why = (judgement.missing | result.missing)[question.measure]
+        answer = Answer(question.text, "unknown", "Cannot tell", why)
+    if answer.rating == "good":
+        return answer
+    if question.measure == "stage_mse" and not judgement.judge:
+        return replace(answer, advice=advice.FOR_NO_STAGES)
+    if answer.rating == "unknown" and question.measure not in result.missing:
+        return replace(answer, advice=advice.FOR_TOO_LITTLE)
+    if question.measure == "copies":
+        return replace(answer, advice=advice.FOR_COPIES)
+    return replace(answer, advice=advice.for_training(result.candidate.training))
 
 
-def _times_real(ours: Values, real: Values, name: str) -> float:
-    return ours[name] / max(real[name], 1e-9)
+def _times_real(judgement: Judgement, result: Result, name: str) -> float:
+    return result.generated[name].value / max(judgement.baseline[name].value, 1e-9)
 
 
-def _realistic(ours: Values, real: Values, _: int) -> tuple[str, str, str]:
-    ratio = _times_real(ours, real, "frame_distance")
+def _realistic(judgement: Judgement, result: Result) -> Finding:
+    ratio = _times_real(judgement, result, "frame_distance")
     reason = f"The frames lie {ratio:.1f} times as far from real ones as other real ones do."
-    if ratio <= 1.5:
-        return "good", "Yes", reason
-    return (
-        ("mixed", "Close, but they can be told apart", reason)
-        if ratio <= 4
-        else ("bad", "No", reason)
-    )
-
-
-def _ordered(ours: Values, real: Values, stages: int) -> tuple[str, str, str]:
-    extra_falls = ours["backward"] - real["backward"]
-    # The gap beyond what real data shows, as a share of the whole development.
-    gap = max(0, ours["stage_mse"] - real["stage_mse"]) ** 0.5 / (stages - 1)
-    course = _times_real(ours, real, "video_distance")
-    reason = (
-        f"Stages fall back on {ours['backward']:.0%} of steps (real: {real['backward']:.0%}), and "
-        f"the mean stage is off by {ours['stage_mse'] ** 0.5:.2f} (real: "
-        f"{real['stage_mse'] ** 0.5:.2f}). Whole sequences, with how well a specimen keeps its "
-        f"identity, lie {course:.1f} times as far from real ones as real ones do."
-    )
-    if extra_falls > 0.1 or gap > 0.2:
+    if "patch_distance" in result.generated:
+        close_up = _times_real(judgement, result, "patch_distance")
+        reason += f" Seen close up, in patches, they lie {close_up:.1f} times as far."
+        ratio = max(ratio, close_up)
+    if ratio > _TIMES_REAL_DISTANCE.bad:
         return "bad", "No", reason
-    if ours["change"] < 0.3:
+    if ratio > _TIMES_REAL_DISTANCE.good:
+        return "mixed", "Close, but they can be told apart", reason
+    return "good", "Yes", reason
+
+
+def _ordered(judgement: Judgement, result: Result) -> Finding:
+    falls = result.generated["backward"].value
+    real_falls = judgement.baseline["backward"].value
+    error = result.generated["stage_mse"].value
+    real_error = judgement.baseline["stage_mse"].value
+    gap = max(0, error - real_error) ** 0.5 / (len(judgement.stage_names) - 1)
+    course = _times_real(judgement, result, "video_distance")
+    reason = (
+        f"Stages fall back on {falls:.0%} of steps (real: {real_falls:.0%}), and the mean stage "
+        f"is off by {error**0.5:.2f} (real: {real_error**0.5:.2f}). Whole sequences lie "
+        f"{course:.1f} times as far from real ones as real ones do."
+    )
+    if falls - real_falls > _EXTRA_FALLS.bad or gap > _STAGE_GAP.bad:
+        return "bad", "No", reason
+    if result.generated["change"].value < _LEAST_CHANGE:
         return "bad", "No, they barely change", reason
-    if extra_falls > 0.03 or gap > 0.1:
+    if falls - real_falls > _EXTRA_FALLS.good or gap > _STAGE_GAP.good:
         return "mixed", "Mostly", reason
-    if course > 2:
+    if course > _TIMES_REAL_VIDEO_DISTANCE:
         return "mixed", "The stages are, but the sequences as a whole differ from real ones", reason
     return "good", "Yes", reason
 
 
-def _varied(ours: Values, real: Values, _: int) -> tuple[str, str, str]:
+def _stays_itself(judgement: Judgement, result: Result) -> Finding:
+    shares = ", ".join(f"{trait} {max(0, kept.value):.0%}" for trait, kept in result.kept.items())
+    reason = f"What sets a specimen apart lasts this well, beside real ones: {shares}."
+    lost = {
+        trait: kept.value
+        for trait, kept in result.kept.items()
+        if kept.value < _IDENTITY.good and kept.high < _SURELY_SHORT
+    }
+    if lost and min(lost.values()) < _IDENTITY.bad:
+        return "bad", f"No, it changes its {_listed(list(lost))}", reason
+    if lost:
+        return "mixed", f"Not always: it may change its {_listed(list(lost))}", reason
+    if result.kept[weakest(result.kept)].value < _IDENTITY.bad:
+        return "unknown", "Cannot tell", f"{reason} With so few sequences, that may be chance."
+    return "good", "Yes", reason
+
+
+def _listed(words: list[str]) -> str:
+    *first, last = words
+    return f"{', '.join(first)} and {last}" if first else last
+
+
+def _varied(judgement: Judgement, result: Result) -> Finding:
+    looks = result.generated["variety_of_looks"]
+    form = result.generated["variety_of_form"]
+    recall = result.generated["recall"].value
+    real_recall = judgement.baseline["recall"].value
     reason = (
-        f"The sequences differ from each other {ours['variety']:.0%} as much as real ones do, and "
-        f"cover {ours['recall']:.0%} of the real frames (other real ones: {real['recall']:.0%})."
+        f"The sequences differ from each other {looks.value:.0%} as much as real ones do in their "
+        f"looks, and {form.value:.0%} as much in their form, which leaves out light and pose. They "
+        f"cover {recall:.0%} of the real frames (other real ones: {real_recall:.0%})."
     )
-    if ours["variety"] < 0.5:
+    if looks.value < _VARIETY.bad:
         return "bad", "No, they have collapsed to a few looks", reason
-    if ours["variety"] < 0.85:
+    if form.value < _VARIETY.bad:
+        return "bad", "No, they have collapsed to one form, in differing light or pose", reason
+    # A few odd specimens sway the form's spread, so its shortfall must be beyond chance.
+    if looks.value < _VARIETY.good or (form.value < _VARIETY.good and form.high < 1):
         return "mixed", "Less than real ones", reason
-    if ours["recall"] < 0.5 * real["recall"]:
+    if recall < _LEAST_SHARE_OF_REAL_RECALL * real_recall:
         return "mixed", "Yes, but not in the ways that real ones are", reason
     return "good", "Yes", reason
 
 
-def _copied(ours: Values, real: Values, _: int) -> tuple[str, str, str]:
+def _copied(judgement: Judgement, result: Result) -> Finding:
+    copies = result.generated["copies"].value
     reason = (
-        f"{ours['copies']:.0%} reproduce a real sequence, as it is or mirrored, turned, shifted "
-        f"or retimed. Among real specimens, {real['copies']:.0%} come as close to another."
+        f"{copies:.0%} reproduce a real sequence, as it is or mirrored, turned, shifted or "
+        f"retimed. Among real specimens, {judgement.baseline['copies'].value:.0%} come as close "
+        "to another."
     )
-    if ours["copies"] <= 0.05:  # Unseen real specimens can be this alike.
-        return "good", "No more than chance gives" if ours["copies"] else "No", reason
-    return ("mixed", "Some", reason) if ours["copies"] <= 0.2 else ("bad", "Yes", reason)
+    if copies > _COPIES.bad:
+        return "bad", "Yes", reason
+    if copies > _COPIES.good:
+        return "mixed", "Some", reason
+    return "good", "No more than chance gives" if copies else "No", reason

@@ -1,138 +1,127 @@
 """The evaluation report."""
 
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from morphogen.data.timelapse import evenly
 from morphogen.evaluation.features import Clips
-from morphogen.evaluation.judging import Judgement, Result
+from morphogen.evaluation.records import Judgement, Result
 from morphogen.evaluation.resampling import Estimate
-from morphogen.evaluation.verdict import verdict
+from morphogen.evaluation.verdict import Answer, verdict
 from morphogen.report import figures
+from morphogen.report.meanings import MEASURES, TRAITS
 from morphogen.report.pages import data_url, render, strip
 
-_PLAYING, _LISTED = 12, 4
-MEASURES = {
-    "frame_distance": (
-        "Frame distance",
-        "Fréchet distance of frames in DINOv2 features. Lower is better.",
-    ),
-    "video_distance": (
-        "Video distance",
-        "The same for whole sequences: order, pace and identity. Lower is better.",
-    ),
-    "copies": ("Copies", "Share of sequences that reproduce a real one."),
-    "precision": ("Precision", "Share of generated frames that lie among real ones."),
-    "recall": ("Recall", "Share of real frames that lie among generated ones."),
-    "variety": ("Variety", "Differences between sequences, over the real ones. 1 is right."),
-    "change": (
-        "Change",
-        "From frame to frame, over the real change. 0 is frozen; over 1 flickers.",
-    ),
-    "stage_mse": ("Stage MSE", "Squared gap between the generated and the real mean stage."),
-    "backward": ("Backward steps", "Share of steps on which the stage falls."),
-    **{
-        f"class_accuracy_{a}": (
-            f"Class accuracy ±{a}",
-            f"Share of frames within {a} of the real median stage.",
-        )
-        for a in (0, 1, 2)
-    },
-    **{
-        f"order_accuracy_{b}": (
-            f"Order accuracy +{b}",
-            f"Share of steps that rise by 0 to {b}. A frozen clip gets 1; see the stage MSE.",
-        )
-        for b in (1, 2, 3)
-    },
-    "das": ("DAS", "1 for a steady rise of stages, -1 for a steady fall."),
-    "tds": (
-        "TDS",
-        "TD-GAN's score, as published. It is near 0 for any clip with the right mean stage.",
-    ),
-    "fid": ("FID", "On the 2015 Inception network."),
-    "kid": ("KID", "On the 2015 Inception network."),
-    "is": (
-        "IS",
-        "Means little here: it rewards ImageNet's everyday objects and never looks at your data "
-        "(TD-GAN, section 4.3.5).",
-    ),
-    "fvd": ("FVD", "On the Kinetics I3D network, which barely notices faults in time."),
-    "imagenet_inception_distance": (
-        "ImageNet Inception-v3 distance",
-        "Not FID: its weights differ, so it does not compare with papers.",
-    ),
-}
+_PLAYING = 12
+_LISTED = 4
 
 
-def _shown(estimate: Estimate) -> dict[str, str]:
-    digits = (
-        0 if estimate.high >= 100 else 1 if estimate.high >= 10 else 2 if estimate.high > 0.1 else 3
-    )
-    value, low, high = (f"{x:,.{digits}f}" for x in (estimate.value, estimate.low, estimate.high))
-    return {"value": value, "detail": f"{low} to {high}, n = {estimate.sequences}"}
+@dataclass(frozen=True)
+class _Strip:
+    name: str
+    url: str
 
 
-def _clip(clips: Clips, index: int) -> dict[str, str]:
-    return {"name": clips.dataset[index].name, "url": strip(clips.clip(index))}
+@dataclass(frozen=True)
+class _Section:
+    """What the page shows of one candidate."""
+
+    name: str
+    is_run: bool
+    verdict: list[Answer]
+    playing: list[_Strip]
+    worst: list[_Strip]
+    unsteady: list[_Strip]
+    pairs: list[tuple[_Strip, _Strip, float]]  # With the nearest real sequence, and how near.
+    curves: str | None
 
 
-def _playing(clips: Clips) -> list[dict[str, str]]:
-    return [_clip(clips, i) for i in evenly(len(clips), min(_PLAYING, len(clips)))]
-
-
-def _section(judgement: Judgement, result: Result) -> dict[str, Any]:
-    values, whole = result.per_sequence, Clips(judgement.whole_real, judgement.real.frames)
-    curves = result.candidate.curves
-    return {
-        "name": result.candidate.name,
-        "is_run": result.candidate.trained_on is not None,
-        "verdict": verdict(judgement, result),
-        "playing": _playing(result.clips),
-        "worst": [
-            _clip(result.clips, i) for i in np.argsort(values.get("oddness", []))[::-1][:_LISTED]
-        ],
-        "pairs": [
-            (
-                _clip(result.clips, i),
-                _clip(whole, values["nearest_real"][i]),
-                values["nearest_distance"][i],
-            )
-            for i in np.argsort(values.get("nearest_distance", []))[:_LISTED]
-        ],
-        "curves": data_url(figures.training_curves(curves)) if curves else None,
-    }
+@dataclass(frozen=True)
+class _Row:
+    title: str
+    meaning: str
+    missing: str | None
+    cells: list[tuple[str, str]]  # Each a value, and the small print under it.
 
 
 def evaluation_page(judgement: Judgement) -> str:
-    results, plots = judgement.results, []
-    if judgement.judge:
-        sets = {"Real data": judgement.judge.real_stages.numpy()}
-        sets |= {f"{r.candidate.name} ": r.stages for r in results if r.stages is not None}
-        plots = [
-            data_url(f(sets, judgement.stage_names))
-            for f in (figures.mean_stages, figures.stage_shares)
-        ]
-    table = [
-        {
-            "title": title,
-            "meaning": meaning,
-            "missing": judgement.missing.get(name),
-            "cells": [
-                _shown(found[name])
-                for found in (*(r.generated for r in results), judgement.baseline)
-                if name in found
-            ],
-        }
-        for name, (title, meaning) in MEASURES.items()
-        if name in judgement.baseline or name in judgement.missing
-    ]
+    lasting = {f"lasting_{trait}": words for trait, words in TRAITS.items()}
     return render(
         "evaluation.html",
         judgement=judgement,
         real=_playing(judgement.real),
-        sections=[_section(judgement, result) for result in results],
-        plots=plots,
-        table=table,
+        sections=[_section(judgement, result) for result in judgement.results],
+        plots=_stage_plots(judgement),
+        traits=_table(judgement, lasting),
+        table=_table(judgement, MEASURES),
     )
+
+
+def _table(judgement: Judgement, measures: dict[str, tuple[str, str]]) -> list[_Row]:
+    columns = [*(result.generated for result in judgement.results), judgement.baseline]
+    rows = []
+    for name, (title, meaning) in measures.items():
+        if name in judgement.baseline:
+            rows.append(_Row(title, meaning, None, [_cell(found.get(name)) for found in columns]))
+        elif name in judgement.missing:
+            rows.append(_Row(title, meaning, judgement.missing[name], []))
+    return rows
+
+
+def _cell(estimate: Estimate | None) -> tuple[str, str]:
+    if estimate is None:
+        return "", "All sequences are alike."
+    digits = sum(estimate.high < limit for limit in (100, 10, 0.1))
+    interval = f"{estimate.low:,.{digits}f} to {estimate.high:,.{digits}f}"
+    return f"{estimate.value:,.{digits}f}", f"{interval}, n = {estimate.sequences}"
+
+
+def _stage_plots(judgement: Judgement) -> list[str]:
+    if not judgement.judge:
+        return []
+    sets = {"Real data": judgement.judge.real_stages.numpy()}
+    for result in judgement.results:
+        if result.stages is not None:
+            sets[f"{result.candidate.name} "] = result.stages  # Even if it is called "Real data".
+    plots = (figures.mean_stages, figures.stage_shares)
+    return [data_url(plot(sets, judgement.stage_names)) for plot in plots]
+
+
+def _section(judgement: Judgement, result: Result) -> _Section:
+    values = result.per_sequence
+    training = result.candidate.training
+    curves = training.curves if training else ()
+    return _Section(
+        name=result.candidate.name,
+        is_run=training is not None,
+        verdict=verdict(judgement, result),
+        playing=_playing(result.clips),
+        worst=_highest(result.clips, values.get("oddness", [])),
+        unsteady=_highest(result.clips, values.get("unsteadiness", [])),
+        pairs=_nearest_pairs(judgement, result),
+        curves=data_url(figures.training_curves(curves)) if curves else None,
+    )
+
+
+def _nearest_pairs(judgement: Judgement, result: Result) -> list[tuple[_Strip, _Strip, float]]:
+    real = Clips(judgement.whole_real, judgement.real.frames)
+    distances = result.per_sequence.get("nearest_distance", [])
+    pairs = []
+    for index in np.argsort(distances)[:_LISTED]:
+        nearest = result.per_sequence["nearest_real"][index]
+        pairs.append((_strip(result.clips, index), _strip(real, nearest), distances[index]))
+    return pairs
+
+
+def _strip(clips: Clips, index: int) -> _Strip:
+    return _Strip(clips.dataset[index].name, strip(clips.clip(index)))
+
+
+def _playing(clips: Clips) -> list[_Strip]:
+    return [_strip(clips, index) for index in evenly(len(clips), min(_PLAYING, len(clips)))]
+
+
+def _highest(clips: Clips, scores: Sequence[float]) -> list[_Strip]:
+    return [_strip(clips, index) for index in np.argsort(scores)[::-1][:_LISTED]]

@@ -2,6 +2,7 @@
 
 import base64
 import io
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -19,12 +20,18 @@ def render(template: str, **content: Any) -> str:
     return _TEMPLATES.get_template(template).render(**content)
 
 
+def write_page(path: Path, page: str) -> None:
+    # File names that are not valid text must not cost the whole page.
+    path.write_text(page, encoding="utf-8", errors="replace")
+
+
 def data_url(png: bytes) -> str:
     return "data:image/png;base64," + base64.b64encode(png).decode()
 
 
 def strip(frames: Array) -> str:
     """Frames (T, H, W, C) side by side, as a picture that needs no file."""
-    row, buffer = np.hstack(list(frames)), io.BytesIO()
+    row = np.hstack(list(frames))
+    buffer = io.BytesIO()
     Image.fromarray(row[..., 0] if row.shape[-1] == 1 else as_rgb(row)).save(buffer, "PNG")
     return data_url(buffer.getvalue())

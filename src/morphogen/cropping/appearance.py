@@ -10,6 +10,10 @@ _SQUARE = _STEPS + 1j * _STEPS[:, None]
 _DISC = _SQUARE[np.abs(_SQUARE) <= _STEPS[-1]]
 _SLOPES = np.linalg.qr(np.column_stack([np.ones(len(_DISC)), _DISC.real, _DISC.imag]))[0]
 
+_DISTANCES = np.abs(_DISC[:, None] - _DISC) / (_STEPS[1] - _STEPS[0])
+_SMOOTHING = np.exp(-0.5 * np.square(_DISTANCES))  # Noise and slight shifts are no change.
+_SMOOTHING /= _SMOOTHING.sum(0)
+
 _RADII = np.linspace(0.1, 1.5, 15)
 _RINGS = _RADII[:, None] * np.exp(2j * np.pi * np.arange(24) / 24)
 _CORE = _RADII < 0.6
@@ -19,8 +23,8 @@ _HOLLOW = 0.25  # A bubble's core differs from its surround by less than this sh
 
 def patches(keys: Keys, key: int, centres: Array, radii: Array) -> Array:
     """Unit vectors whose products are correlations, whatever the light's strength and slope."""
-    values = keys.around(key, centres, radii, _DISC)
-    values = values - values @ _SLOPES @ _SLOPES.T
+    values = keys.around(key, centres, radii, _DISC) @ _SMOOTHING
+    values -= values @ _SLOPES @ _SLOPES.T
     return np.asarray(values / (np.linalg.norm(values, axis=1, keepdims=True) + 1e-9))
 
 

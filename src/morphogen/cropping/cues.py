@@ -37,6 +37,7 @@ class Level:
 
 def cue_maps(image: Array) -> dict[Cue, Array]:
     """Maps of an image (H, W, C). OUTLINED has two channels: edges, by their doubled angle."""
+    image = image.astype(np.float32, copy=False)
     brightness = grey(image)
     smooth = blurred(brightness, 0.7)
     # Square roots let a faint, whole specimen count for more than a glaring speck.

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from morphogen.cropping.cues import ROUGHNESS_SPREAD, Cue, Level, cue_maps, pyramid
-from morphogen.cropping.images import blurred, enlarged_places
+from morphogen.cropping.images import blurred, enlarged_places, shrunk
 from morphogen.cropping.outlines import blob_outlines, ring_outlines
 from morphogen.data.timelapse import Array
 
@@ -26,9 +26,14 @@ SMALLEST_RADIUS = 3.0
 # The radii that are tried on each level of a pyramid. Together they span one doubling.
 _BLOB_RADII = (3.0, 4.2)
 _RING_RADII = (6.0, 7.6, 9.5)
+_AMPLE_RADIUS = 20  # More pixels than this show a specimen no better.
+_SMALLEST = 0.25  # Of the usual radius.
+_LARGEST = 2.2
+_SIZE_SPREAD = 1.3  # In log radius. A part or a cluster needs a better outline than the whole.
 _MOST_GUESSES = 8000  # For one cue and size: more than the densest plates hold.
 _LINE_LIKE = 0.1  # Determinant over squared trace, where one curvature is 8 times the other.
 LEAST_QUALITY = 0.68
+_LEAST_RESPONSE = 1.3  # This and the next are in standard deviations of the noise.
 _LEAST_CLARITY = 3.0
 _CLEARANCE = 0.3  # A spot's centre lies this many of its radii outside a larger spot.
 # Above this share of the field's side, an outline is that of the well or the dish.
@@ -43,7 +48,8 @@ def find_spots(image: Array, smallest: float, largest: float, most: int = _MOST_
         levels = pyramid(values)
         for index, level in enumerate(levels):
             tried = _RING_RADII if cue is Cue.OUTLINED else _BLOB_RADII
-            radii = [r for r in tried if smallest <= r * level.factor <= largest]
+            least = 2 * smallest if cue is Cue.OUTLINED else smallest  # Small rings are blobs.
+            radii = [r for r in tried if least <= r * level.factor <= largest]
             guesses = np.concatenate([np.empty((0, 3)), *_guesses(cue, level, radii, most)])
             if len(guesses):
                 found.append(_outlined(cue, guesses, level, levels[max(index - 1, 0)]))
@@ -54,13 +60,24 @@ def find_spots(image: Array, smallest: float, largest: float, most: int = _MOST_
     return spots[inside.all(1) & sized & clear]
 
 
+def spots_of_size(image: Array, radius: float) -> Array:
+    """The SPOTs around a usual radius, without overlaps, best first."""
+    zoom = 2 ** max(0, int(np.log2(radius / _AMPLE_RADIUS)))
+    spots = find_spots(shrunk(image, zoom), _SMALLEST * radius / zoom, _LARGEST * radius / zoom)
+    spots["centre"] = enlarged_places(spots["centre"], zoom)
+    spots["radius"] *= zoom
+    spots["reach"] *= zoom
+    usual = np.exp(-0.5 * np.square(np.log(spots["radius"] / radius) / _SIZE_SPREAD))
+    return without_overlaps(spots, spots["quality"] * usual)
+
+
 def _guesses(cue: Cue, level: Level, radii: list[float], most: int) -> Iterator[Array]:
     """Rows of x, y and radius, in the level's pixels."""
     for radius in radii:
         respond = _ring_response if cue is Cue.OUTLINED else _blob_response
         response = respond(level.values, radius)
         highest = cv2.dilate(response, np.ones((3, 3), np.uint8))
-        rows, columns = np.nonzero((response == highest) & (response > level.noise))
+        rows, columns = np.nonzero((response == highest) & (response > _LEAST_RESPONSE * level.noise))
         strongest = np.argsort(-response[rows, columns])[:most]
         yield np.column_stack([columns, rows, np.full(len(rows), radius)])[strongest]
 

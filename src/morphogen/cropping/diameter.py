@@ -10,9 +10,9 @@ from morphogen.cropping.detection import (
 )
 from morphogen.cropping.images import blurred, sampled, sampled_quantile
 from morphogen.cropping.keys import Keys
-from morphogen.data.timelapse import Array, evenly
+from morphogen.data.building import in_parallel
+from morphogen.data.timelapse import Array
 
-_FRAMES = 3
 _MOST_GUESSES = 400  # For each cue and size. Enough to outvote anything else.
 _BAND = 0.3  # Radii whose logarithms differ by less are of one size.
 _GOOD = 0.8  # The quality of an outline that is no accident.
@@ -24,10 +24,13 @@ _PLAIN = 2.0  # Most of a vessel is no rougher than this many times the field's 
 
 def size_votes(keys: Keys) -> Array:
     """Rows of a radius in source pixels and its weight."""
-    votes = [np.empty((0, 2))]
-    for key in np.unique(evenly(len(keys), _FRAMES)):
+
+    def outlines(key: int) -> Array:
         spots = find_spots(keys.images[key], SMALLEST_RADIUS, np.inf, _MOST_GUESSES)
-        spots = spots[~_vessels(spots, keys.greys[key])]
+        return np.asarray(spots[~_vessels(spots, keys.greys[key])])
+
+    votes = [np.empty((0, 2))]
+    for spots in in_parallel(outlines, range(len(keys))):
         bands = np.floor(np.log(spots["radius"]) / (2 * _BAND))
         for band in np.unique(bands):
             alike = spots[bands == band]

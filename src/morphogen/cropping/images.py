@@ -6,6 +6,7 @@ import numpy as np
 from morphogen.data.timelapse import Array
 
 _RESIZABLE = (np.uint8, np.uint16, np.int16, np.float32)
+_MOST_ROWS = 30_000  # OpenCV remaps no more at once.
 _SAMPLE_SIDE = 128  # A quantile of this many pixels squared is as good as that of all.
 
 
@@ -19,16 +20,17 @@ def halved(image: Array) -> Array:
 
 
 def shrunk(frame: Array, factor: int) -> Array:
-    """A frame (H, W, C) as finite floats, smaller by a power of two."""
+    """A frame (H, W, C) smaller by a power of two, in a type that OpenCV takes, without NaN."""
     if frame.dtype not in _RESIZABLE:
         frame = frame.astype(np.float32)
     for _ in range(factor.bit_length() - 1):
         frame = halved(frame)
-    small = frame.astype(np.float32)
-    if frame.dtype.kind == "f":
-        missing = ~np.isfinite(small)
-        small[missing] = 0 if missing.all() else np.median(small[~missing])
-    return small
+    if frame.dtype.kind != "f":
+        return frame
+    finite = np.isfinite(frame)
+    if finite.all():
+        return frame
+    return np.where(finite, frame, np.median(frame[finite]) if finite.any() else np.float32(0))
 
 
 def enlarged_places(places: Array, factor: float) -> Array:
@@ -37,7 +39,8 @@ def enlarged_places(places: Array, factor: float) -> Array:
 
 
 def grey(image: Array) -> Array:
-    """The mean of the channels. (H, W, C) -> (H, W)."""
+    """The mean of the channels. (H, W, C) -> (H, W), float32."""
+    image = image.astype(np.float32, copy=False)
     channels = image.shape[2]
     if channels == 1:
         return image[..., 0]
@@ -60,20 +63,24 @@ def sampled(image: Array, x: Array, y: Array) -> Array:
     """An image's values between its pixels. `x` and `y` are (N, ...); the border repeats."""
     columns = np.asarray(x, np.float32).reshape(len(x), -1)
     rows = np.asarray(y, np.float32).reshape(len(y), -1)
-    values = cv2.remap(image, columns, rows, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-    return values.reshape(*x.shape, *image.shape[2:])
+    blocks = [slice(start, start + _MOST_ROWS) for start in range(0, len(x), _MOST_ROWS)]
+    values = [
+        cv2.remap(image, columns[block], rows[block], cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
+        for block in blocks
+    ]
+    return np.concatenate(values).reshape(*x.shape, *image.shape[2:])
 
 
 def peak(surface: Array) -> tuple[Array, float]:
     """The place (x, y) of the highest value, to a fraction of a pixel, and that value."""
     row, column = divmod(int(surface.argmax()), surface.shape[1])
     around = np.array([-1, 0, 1])
-    x = column + _vertex(*surface[row].take(column + around, mode="wrap"))
-    y = row + _vertex(*surface[:, column].take(row + around, mode="wrap"))
+    x = column + vertex(*surface[row].take(column + around, mode="wrap"))
+    y = row + vertex(*surface[:, column].take(row + around, mode="wrap"))
     return np.array([x, y]), float(surface[row, column])
 
 
-def _vertex(before: float, top: float, after: float) -> float:
-    """Of a parabola through three values."""
+def vertex(before: float, top: float, after: float) -> float:
+    """Where a parabola through three values is highest, in steps from the middle one."""
     curvature = before - 2 * top + after
     return float((before - after) / (2 * curvature)) if curvature < 0 else 0.0

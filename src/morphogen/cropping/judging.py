@@ -16,9 +16,13 @@ from morphogen.cropping.linking import Track
 from morphogen.data.timelapse import Array, evenly
 
 _PERSISTENT = 0.3  # The least share of key frames, from its first on, that show a real thing.
-_CHANGING = 0.15  # One less the correlation between two of its frames. Noise gives less.
+_ENOUGH_SIGHTINGS = 3
+_CHANGING = 0.1  # One less the correlation between two of its frames. Noise gives less.
 _FULL_SIZE = 0.45  # Of the usual radius.
+_WHOLE = 0.7  # Of its radius. A centre nearer to the border is that of something cut off.
+_CLEAR_QUALITY = 0.74  # Clutter in an empty field seldom keeps this up.
 _QUALITY_SPREAD = 0.08  # How far below the usual quality a clear specimen's may lie.
+_FAIR_PART = 0.2
 _FAINTEST = 0.08  # Of the usual contrast.
 _MOST_EXAMPLES = 3000
 
@@ -38,10 +42,11 @@ class _Likeness:
     cosine: float
     size: float  # As factors.
     contrast: float
+    quality: float  # How much lower than the usual it may be.
 
 
-_IF_CHANGING = _Likeness(0.85, 1.5, 4.0)
-_IF_STILL = _Likeness(0.92, 1.35, 1.8)
+_IF_CHANGING = _Likeness(cosine=0.85, size=1.5, contrast=4.0, quality=0.13)
+_IF_STILL = _Likeness(cosine=0.92, size=1.35, contrast=1.8, quality=0.08)
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,26 +102,26 @@ def _changes(keys: Keys, spots: Array) -> Array:
 
 
 def _is_lasting(spots: Array, keys: int) -> bool:
-    span = spots["key"][-1] - spots["key"][0] + 1
-    if len(spots) == 1:
-        return bool(spots["key"][0] == keys - 1 or keys <= 3)
-    return bool(len(spots) >= _PERSISTENT * span and (len(spots) > 2 or spots["key"][-1] == keys - 1))
+    if len(spots) >= min(_ENOUGH_SIGHTINGS, keys / 3):
+        return bool(len(spots) >= _PERSISTENT * (np.ptp(spots["key"]) + 1))
+    # What appears only at the very end has had no time to last.
+    return bool(spots["key"][-1] == keys - 1 and spots["quality"][-1] >= _CLEAR_QUALITY)
 
 
 def _is_ever_whole(keys: Keys, spots: Array) -> bool:
-    return any(keys.holds(spot["key"], spot["centre"], spot["radius"] / 2) for spot in spots)
+    return any(keys.holds(spot["key"], spot["centre"], _WHOLE * spot["radius"]) for spot in spots)
 
 
 def _clear_specimens(traits: _Traits, eligible: Array) -> Array:
+    eligible = eligible & (traits.qualities >= _CLEAR_QUALITY)
     weights = eligible * np.square((traits.qualities - LEAST_QUALITY) * traits.best["radius"])
     if not weights.any():
         return np.zeros_like(eligible)
     changing = traits.changes >= _CHANGING
     solid = ~is_hollow(traits.looks)
     # The first kind that makes up a fair part of the field's outlines.
-    for kind, share in ((changing, 0.25), (solid, 0.15), (eligible, 0)):
-        if weights[kind].sum() > share * weights.sum():
-            break
+    kinds = (changing & solid, changing, solid, eligible)
+    kind = next(kind for kind in kinds if weights[kind].sum() > _FAIR_PART * weights.sum())
     weights = weights * kind
     contrast = contrasts(traits.looks)
     good = traits.qualities >= _weighted_median(traits.qualities, weights) - _QUALITY_SPREAD
@@ -134,11 +139,14 @@ def _resembling(keys: Keys, histories: list[Array], traits: _Traits, clear: Arra
         return resembling
     examples = np.concatenate([histories[index] for index in np.flatnonzero(clear)])
     examples = examples[evenly(len(examples), min(len(examples), _MOST_EXAMPLES))]
+    usual_quality = np.median(traits.qualities[clear])
     looks = profiles(keys, examples)
     example_contrasts = contrasts(looks) + 1e-9
     for index in np.flatnonzero(~clear):
         own = traits.looks[index : index + 1]
         needed = _IF_CHANGING if traits.changes[index] >= _CHANGING else _IF_STILL
+        if traits.qualities[index] < usual_quality - needed.quality:
+            continue
         size = np.abs(np.log(traits.best["radius"][index] / examples["radius"]))
         contrast = np.abs(np.log((contrasts(own) + 1e-9) / example_contrasts))
         near = (size < np.log(needed.size)) & (contrast < np.log(needed.contrast))

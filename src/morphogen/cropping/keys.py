@@ -5,10 +5,16 @@ from functools import cached_property
 
 import numpy as np
 
-from morphogen.cropping.drift import measure_drift
-from morphogen.cropping.images import grey, halved, sampled
-from morphogen.data.timelapse import Array
+from morphogen.cropping.drift import carried, carried_back, measure_drift
+from morphogen.cropping.images import grey, halved, sampled, shrunk
+from morphogen.data.recordings import Recording
+from morphogen.data.timelapse import Array, evenly
+from morphogen.errors import MorphogenError, require
 
+_LONGEST_SIDE = 1000  # Drift is found to a tenth of a pixel, so more would add little.
+_LEAST_RADIUS = 8  # With fewer pixels, a specimen's outline is hard to judge.
+_MOST_BYTES = 300_000_000
+_FEWEST_KEYS = 4
 _PATCH_RADIUS = 6  # Samples from a patch's centre to its edge.
 
 
@@ -17,7 +23,7 @@ class Keys:
     """Places here are in the small pixels of the last key frame, with the drift taken out."""
 
     indices: Array  # Among the field's frames.
-    images: list[Array]  # (H, W, C), float32
+    images: list[Array]  # (H, W, C)
     factor: int  # Source pixels to one of these.
 
     def __len__(self) -> int:
@@ -28,17 +34,8 @@ class Keys:
         return [grey(image) for image in self.images]
 
     @cached_property
-    def measured_shifts(self) -> Array:
+    def motions(self) -> Array:
         return measure_drift(self.greys)
-
-    @cached_property
-    def shifts(self) -> Array:
-        """A frame with nothing to go by is taken to lie where the next one does."""
-        shifts = self.measured_shifts.copy()
-        for key in reversed(range(len(self) - 1)):
-            if np.isnan(shifts[key, 0]):
-                shifts[key] = shifts[key + 1]
-        return shifts
 
     @cached_property
     def _pyramids(self) -> list[list[Array]]:
@@ -48,9 +45,17 @@ class Keys:
                 levels.append(halved(levels[-1]))
         return pyramids
 
+    def seen_at(self, key: int, centres: Array) -> Array:
+        """Where steady places lie in a key frame."""
+        return carried(centres, self.motions[key], self.greys[key].shape)
+
+    def steadied(self, key: int, places: Array) -> Array:
+        """The opposite of `seen_at`."""
+        return carried_back(places, self.motions[key], self.greys[key].shape)
+
     def holds(self, key: int, centres: Array, margins: Array | float = 0) -> Array:
         """Whether places lie in a key frame, at least a margin from its border."""
-        places = centres + self.shifts[key]
+        places = self.seen_at(key, centres)
         room = np.minimum(places, np.array(self.greys[key].shape[::-1]) - 1 - places)
         return np.asarray(room.min(-1) >= margins)
 
@@ -62,7 +67,7 @@ class Keys:
         levels = self._pyramids[key]
         wanted = np.log2(np.maximum(radii / _PATCH_RADIUS, 1)).astype(int)
         wanted = np.minimum(wanted, len(levels) - 1)
-        places = (centres + self.shifts[key]) @ np.array([1, 1j])
+        places = self.seen_at(key, centres) @ np.array([1, 1j])
         values = np.empty((len(centres), pattern.size), np.float32)
         for level in np.unique(wanted):
             chosen = wanted == level
@@ -70,3 +75,37 @@ class Keys:
             points = (points + (0.5 + 0.5j)) / 2**level - (0.5 + 0.5j)
             values[chosen] = sampled(levels[level], points.real, points.imag)
         return values.reshape(len(centres), *pattern.shape)
+
+
+def reduction(recording: Recording, radius: float = np.inf) -> int:
+    """The power of two by which a field is shrunk, given its specimens' radius."""
+    factor = 1
+    while max(recording.shape[:2]) > _LONGEST_SIDE * factor and radius >= 2 * factor * _LEAST_RADIUS:
+        factor *= 2
+    return factor
+
+
+def take_keys(recording: Recording, count: int, factor: int) -> Keys:
+    """Evenly spaced frames, from the first to the last; fewer if memory would not hold them."""
+    height, width, channels = recording.shape
+    pixel_bytes = channels * recording.dtype.itemsize + 6  # With its grey pyramid.
+    affordable = _MOST_BYTES * factor**2 // (height * width * pixel_bytes)
+    wanted = evenly(len(recording), min(count, len(recording), max(affordable, _FEWEST_KEYS)))
+    indices = []
+    images = []
+    for index, frame in zip(wanted, recording.frames(wanted.tolist()), strict=True):
+        if frame is not None:
+            require_usual_shape(recording, index, frame)
+            indices.append(index)
+            images.append(shrunk(frame, factor))
+    require(images, f"{recording.name} has too few frames that can be read.")
+    return Keys(np.array(indices), images, factor)
+
+
+def require_usual_shape(recording: Recording, index: int, frame: Array) -> None:
+    if frame.shape != recording.shape:
+        found, usual = (" x ".join(map(str, shape)) for shape in (frame.shape, recording.shape))
+        raise MorphogenError(
+            f"{recording.name}: frame {index + 1} is {found} (rows, columns, channels), but the "
+            f"first is {usual}. A field's frames must all have one size."
+        )

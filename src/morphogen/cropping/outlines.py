@@ -15,11 +15,13 @@ _COS = np.cos(_ANGLES)
 _SIN = np.sin(_ANGLES)
 # An oval's logarithmic radius: its size, its offset and its stretch.
 _OVAL = np.stack([np.ones_like(_COS), _COS, _SIN, np.cos(2 * _ANGLES), np.sin(2 * _ANGLES)], 1)
+_OVAL_PRODUCTS = (_OVAL[:, :, None] * _OVAL[:, None]).reshape(len(_ANGLES), -1)
+_HOLD = 0.3  # The guess weighs as much as this many rays.
 _BLOB_REACH = np.geomspace(0.42, 2.1, 17, dtype=np.float32)  # In guessed radii.
 _RING_REACH = np.geomspace(0.78, 1.28, 9, dtype=np.float32)
 _RAGGED = 0.16  # A stretch of outline this far from the oval, in radii, counts half.
 _CLOSED = 0.45  # Specimens in a row keep this much of their outline where they touch.
-_FIT_ROUNDS = 3
+_FIT_ROUNDS = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,10 +52,10 @@ def ring_outlines(edges: Array, centres: Array, radii: Array) -> Outlines:
 def _rays(values: Array, centres: Array, radii: Array, reach: Array) -> Array:
     """(N, angles, steps, ...)"""
     centres = centres.astype(np.float32)
-    lengths = radii.astype(np.float32)[:, None, None] * reach
-    x = centres[:, 0, None, None] + lengths * _COS[:, None]
-    y = centres[:, 1, None, None] + lengths * _SIN[:, None]
-    return sampled(values, x, y)
+    lengths = radii.astype(np.float32)[:, None]
+    x = centres[:, :1] + lengths * np.outer(_COS, reach).ravel()
+    y = centres[:, 1:] + lengths * np.outer(_SIN, reach).ravel()
+    return sampled(values, x, y).reshape(len(x), len(_ANGLES), len(reach), *values.shape[2:])
 
 
 def _fitted(edges: Array, reach: Array, centres: Array, radii: Array) -> Outlines:
@@ -91,6 +93,7 @@ def _agreement(found: Array, fit: Array) -> Array:
 
 def _weighted_oval(found: Array, weights: Array) -> Array:
     """Least squares, held slightly towards the guessed circle where rays say nothing."""
-    weighted = _OVAL.T * weights[:, None]
-    normal = weighted @ _OVAL + 0.3 * np.eye(_OVAL.shape[1], dtype=np.float32)
-    return np.linalg.solve(normal, weighted @ found[..., None])[..., 0]
+    terms = _OVAL.shape[1]
+    normal = (weights @ _OVAL_PRODUCTS).reshape(-1, terms, terms) + _HOLD * np.eye(terms)
+    solution = np.linalg.solve(normal, ((weights * found) @ _OVAL)[..., None])
+    return solution[..., 0].astype(np.float32)

@@ -27,7 +27,9 @@ class Window:
 def cut(frame: Array, centre: Array, window: Window) -> Array:
     """The source's own pixels around the nearest whole place. Beyond the border is plain."""
     left, top = np.floor(centre - window.width / 2 + 0.5).astype(int).tolist()
-    part = frame[max(top, 0) : max(top + window.width, 0), max(left, 0) : max(left + window.width, 0)]
+    part = frame[
+        max(top, 0) : max(top + window.width, 0), max(left, 0) : max(left + window.width, 0)
+    ]
     if part.shape[:2] == (window.width, window.width):
         pixels = part.copy()  # A view would keep the whole frame in memory.
     else:

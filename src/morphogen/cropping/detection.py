@@ -77,7 +77,9 @@ def _guesses(cue: Cue, level: Level, radii: list[float], most: int) -> Iterator[
         respond = _ring_response if cue is Cue.OUTLINED else _blob_response
         response = respond(level.values, radius)
         highest = cv2.dilate(response, np.ones((3, 3), np.uint8))
-        rows, columns = np.nonzero((response == highest) & (response > _LEAST_RESPONSE * level.noise))
+        rows, columns = np.nonzero(
+            (response == highest) & (response > _LEAST_RESPONSE * level.noise)
+        )
         strongest = np.argsort(-response[rows, columns])[:most]
         yield np.column_stack([columns, rows, np.full(len(rows), radius)])[strongest]
 

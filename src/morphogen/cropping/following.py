@@ -1,6 +1,7 @@
 """From a track's scattered sightings to a steady path."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import cv2
 import numpy as np
@@ -11,6 +12,8 @@ from morphogen.cropping.linking import Track
 from morphogen.data.timelapse import Array
 
 _GROWN = 0.8  # Of its largest radius. Sightings of this size say where its centre is.
+_POORER = 0.08  # In quality.
+_SWOLLEN = 1.15
 _STRAYING = 0.25  # In radii. A specimen that stays this close is cut at one place.
 _SLACK = 0.4  # In radii: how far from its outline's centre a specimen's pattern is searched for.
 _SAME_PATTERN = 0.6  # A correlation.
@@ -28,20 +31,21 @@ class Course:
 
 
 def follow(keys: Keys, track: Track) -> Course:
-    spots = track.spots
+    spots = _trusted(track.spots)
     radii = _smoothed(spots["radius"])
     radius = float(radii.max())
     grown = radii >= _GROWN * radius
     centre = np.median(spots["centre"][grown], axis=0)
     # A colony that grows lopsidedly stays within its final outline, and so does not move.
-    excursions = np.linalg.norm(spots["centre"] - centre, axis=1) + spots["radius"] - radius
     offsets = np.linalg.norm(spots["centre"] - centre, axis=1)
+    excursions = offsets + spots["radius"] - radius
     straying = np.minimum(excursions, offsets) > _STRAYING * radius
     moves = bool(straying.sum() > (len(spots) > 5) and _pattern_moves(keys, spots, radius))
 
     every_key = np.arange(len(keys))
     path = np.column_stack([np.interp(every_key, spots["key"], x) for x in spots["centre"].T])
-    last_key = _followed_on(keys, path, track.last_key, radius)
+    last_key = _followed_on(keys, path, int(spots["key"][-1]), radius)
+    last_key = max(last_key, track.last_key)
     moves = moves or bool(np.linalg.norm(path[-1] - spots["centre"][-1]) > radius)
     if moves:
         path = _steadied(keys, path, radius)
@@ -49,6 +53,12 @@ def follow(keys: Keys, track: Track) -> Course:
         path[:] = centre
     reach = float(_smoothed(spots["reach"]).max())
     return Course(path, np.interp(every_key, spots["key"], radii, left=0), reach, moves, last_key)
+
+
+def _trusted(spots: Array) -> Array:
+    """Without poor outlines that are larger than all good ones: they took in a neighbour."""
+    good = spots["quality"] >= np.quantile(spots["quality"], 0.75) - _POORER
+    return np.asarray(spots[good | (spots["reach"] < _SWOLLEN * spots["reach"][good].max())])
 
 
 def _smoothed(values: Array) -> Array:
@@ -61,9 +71,11 @@ def _pattern_moves(keys: Keys, spots: Array, radius: float) -> bool:
     """Whether more has moved than the outline's centre, which also shifts as the shape changes."""
     place = np.zeros(2)
     places = [place]
-    for before, after in zip(spots, spots[1:], strict=False):
-        found = _found_again(keys, before["key"], before["centre"], after["key"], after["centre"], radius)
-        place = place + (after["centre"] if found is None else found) - before["centre"]
+    for before, after in pairwise(spots):
+        start = before["centre"]
+        end = after["centre"]
+        found = _found_again(keys, before["key"], start, after["key"], end, radius)
+        place = place + (end if found is None else found) - start
         places.append(place)
     return bool(np.hypot(*np.ptp(places, axis=0)) > _STRAYING * radius)
 

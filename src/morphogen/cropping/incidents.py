@@ -9,6 +9,7 @@ from morphogen.cropping.following import Course
 from morphogen.cropping.keys import Keys
 from morphogen.cropping.linking import Track
 from morphogen.cropping.plan import Incident, Specimen
+from morphogen.data.timelapse import Array
 
 MERGES = "merges"
 LOST = "is lost"
@@ -50,7 +51,8 @@ def _meetings(tracks: Sequence[Track], courses: Sequence[Course]) -> Iterator[tu
     numbers = {track: index for index, track in enumerate(tracks)}
     for index, track in enumerate(tracks):
         if track.merged_at is not None:
-            yield from ((track.merged_at, index, numbers[t]) for t in track.merged_with if t in numbers)
+            others = [numbers[other] for other in track.merged_with if other in numbers]
+            yield from ((track.merged_at, index, other) for other in others)
 
     reach = 3 * max(course.radii.max() for course in courses)
     for one, other in KDTree([course.path[-1] for course in courses]).query_pairs(reach):
@@ -73,7 +75,9 @@ def _meeting(one: Course, other: Course) -> int | None:
     return None
 
 
-def departures(specimens: Sequence[Specimen], places: np.ndarray, shape: Sequence[int]) -> list[Incident]:
+def departures(
+    specimens: Sequence[Specimen], places: Array, shape: Sequence[int]
+) -> list[Incident]:
     """Those whose centre crosses the border, given places (frames, specimens, 2)."""
     outside = ((places < 0) | (places > np.array(shape[1::-1]) - 1)).any(-1)
     found = []

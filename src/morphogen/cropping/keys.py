@@ -80,7 +80,9 @@ class Keys:
 def reduction(recording: Recording, radius: float = np.inf) -> int:
     """The power of two by which a field is shrunk, given its specimens' radius."""
     factor = 1
-    while max(recording.shape[:2]) > _LONGEST_SIDE * factor and radius >= 2 * factor * _LEAST_RADIUS:
+    while (
+        max(recording.shape[:2]) > _LONGEST_SIDE * factor and radius >= 2 * factor * _LEAST_RADIUS
+    ):
         factor *= 2
     return factor
 

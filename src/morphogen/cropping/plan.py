@@ -72,6 +72,15 @@ class FieldPlan:
     left_out: list[LeftOut] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
+    @property
+    def keeps_labels(self) -> bool:
+        """A field's stages and grades can only be those of a specimen that is alone in it."""
+        return len(self.specimens) == 1
+
+    def time_text(self, frame: int) -> str:
+        time = self.recording.times[frame]
+        return f"{time:.4g} h" if self.recording.timed else f"step {time:g}"
+
 
 def in_source(place: Array, keys: Keys | Landmarks) -> Array:
     return enlarged_places(place, keys.factor)

@@ -14,7 +14,7 @@ _CLASSIC_TIFF_BYTES = 2**32 - 2**27  # Beyond this, with room for the tags, it t
 
 def stored_type(dtype: np.dtype) -> np.dtype:
     """The source's type, or the nearest that OME has."""
-    if dtype == bool:
+    if dtype.kind == "b":
         return np.dtype(np.uint8)
     if dtype == np.float16:
         return np.dtype(np.float32)
@@ -89,3 +89,14 @@ class Stack:
             for _ in range(count):
                 target.write(source.read(self._side**2 * self._channels * self._dtype.itemsize))
         former.unlink()
+
+
+def read_stack(path: Path) -> Array:
+    """(T, H, W, C)"""
+    with tifffile.TiffFile(path) as tiff:
+        series = tiff.series[0]
+        frames = series.asarray()
+        side = series.sizes["Y"]
+        if "S" in series.axes:
+            return frames.reshape(-1, side, side, 3)
+        return frames.reshape(-1, series.sizes.get("C", 1), side, side).transpose(0, 2, 3, 1)

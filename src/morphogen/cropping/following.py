@@ -15,6 +15,7 @@ _GROWN = 0.8  # Of its largest radius. Sightings of this size say where its cent
 _POORER = 0.08  # In quality.
 _SWOLLEN = 1.15
 _STRAYING = 0.25  # In radii. A specimen that stays this close is cut at one place.
+_FAR = 0.7  # In radii. No change of shape takes an outline so far.
 _SLACK = 0.4  # In radii: how far from its outline's centre a specimen's pattern is searched for.
 _SAME_PATTERN = 0.6  # A correlation.
 _FADED = 0.3  # Of its former contrast.
@@ -36,11 +37,7 @@ def follow(keys: Keys, track: Track) -> Course:
     radius = float(radii.max())
     grown = radii >= _GROWN * radius
     centre = np.median(spots["centre"][grown], axis=0)
-    # A colony that grows lopsidedly stays within its final outline, and so does not move.
-    offsets = np.linalg.norm(spots["centre"] - centre, axis=1)
-    excursions = offsets + spots["radius"] - radius
-    straying = np.minimum(excursions, offsets) > _STRAYING * radius
-    moves = bool(straying.sum() > (len(spots) > 5) and _pattern_moves(keys, spots, radius))
+    moves = _moves(keys, spots[_are_good(spots) & (radii >= radius / 2)], centre, radius)
 
     every_key = np.arange(len(keys))
     path = np.column_stack([np.interp(every_key, spots["key"], x) for x in spots["centre"].T])
@@ -55,9 +52,13 @@ def follow(keys: Keys, track: Track) -> Course:
     return Course(path, np.interp(every_key, spots["key"], radii, left=0), reach, moves, last_key)
 
 
+def _are_good(spots: Array) -> Array:
+    return np.asarray(spots["quality"] >= np.quantile(spots["quality"], 0.75) - _POORER)
+
+
 def _trusted(spots: Array) -> Array:
     """Without poor outlines that are larger than all good ones: they took in a neighbour."""
-    good = spots["quality"] >= np.quantile(spots["quality"], 0.75) - _POORER
+    good = _are_good(spots)
     return np.asarray(spots[good | (spots["reach"] < _SWOLLEN * spots["reach"][good].max())])
 
 
@@ -67,16 +68,20 @@ def _smoothed(values: Array) -> Array:
     return np.asarray(np.median([padded[:-2], padded[1:-1], padded[2:]], axis=0))
 
 
-def _pattern_moves(keys: Keys, spots: Array, radius: float) -> bool:
-    """Whether more has moved than the outline's centre, which also shifts as the shape changes."""
-    place = np.zeros(2)
-    places = [place]
+def _moves(keys: Keys, spots: Array, centre: Array, radius: float) -> bool:
+    offsets = np.linalg.norm(spots["centre"] - centre, axis=1)
+    # A colony that grows lopsidedly stays within its final outline, and so does not move.
+    excursions = np.minimum(offsets, offsets + spots["radius"] - radius)
+    if len(spots) < 2 or excursions.max() < _STRAYING * radius:
+        return False
+    if _smoothed(excursions).max() > _FAR * radius:
+        return True
+    # An outline's centre also shifts as the shape changes. So the pattern must have moved too.
+    places = [np.zeros(2)]
     for before, after in pairwise(spots):
         start = before["centre"]
-        end = after["centre"]
-        found = _found_again(keys, before["key"], start, after["key"], end, radius)
-        place = place + (end if found is None else found) - start
-        places.append(place)
+        found = _found_again(keys, before["key"], start, after["key"], after["centre"], radius)
+        places.append(places[-1] if found is None else places[-1] + found - start)
     return bool(np.hypot(*np.ptp(places, axis=0)) > _STRAYING * radius)
 
 

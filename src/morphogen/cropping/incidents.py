@@ -81,7 +81,7 @@ def departures(
     """Those whose centre crosses the border, given places (frames, specimens, 2)."""
     outside = ((places < 0) | (places > np.array(shape[1::-1]) - 1)).any(-1)
     found = []
-    for index in np.flatnonzero(outside.any(0)):
+    for index in np.flatnonzero(outside.any(0)).tolist():
         frame = int(outside[:, index].argmax())
         what = LEAVES if frame else "starts outside the field"
         found.append(Incident(specimens[index], what, max(frame - 1, 0), frame))

@@ -1,5 +1,6 @@
 """OME-TIFF stacks that are filled frame by frame, a few hundred of them side by side."""
 
+import math
 from pathlib import Path
 from typing import Any
 
@@ -55,7 +56,7 @@ class Stack:
             shape=shape,
             dtype=self._dtype,
             ome=True,
-            bigtiff=np.prod(shape) * self._dtype.itemsize > _CLASSIC_TIFF_BYTES,
+            bigtiff=math.prod(shape) * self._dtype.itemsize > _CLASSIC_TIFF_BYTES,
             photometric="minisblack" if self._planar else "rgb",
             metadata=metadata,
             returnoffset=True,

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from morphogen.commands import grade, stage
     from morphogen.commands.benefit import benefit
     from morphogen.commands.compare import compare
+    from morphogen.commands.crop import crop
     from morphogen.commands.demo import demo
     from morphogen.commands.evaluate import evaluate
     from morphogen.commands.generate import generate
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from morphogen.commands.train import train
     from morphogen.data.loading import load
     from morphogen.data.simulator import simulate
+    from morphogen.data.simulator_fields import simulate_field
     from morphogen.data.timelapse import Dataset, TimeLapse
     from morphogen.data.torch_dataset import TimeLapseDataset
     from morphogen.synthesis.run import Run
@@ -29,12 +31,14 @@ _HOMES = {
     "TimeLapseDataset": "data.torch_dataset",
     "benefit": "commands.benefit",
     "compare": "commands.compare",
+    "crop": "commands.crop",
     "demo": "commands.demo",
     "evaluate": "commands.evaluate",
     "generate": "commands.generate",
     "load": "data.loading",
     "prepare": "commands.prepare",
     "simulate": "data.simulator",
+    "simulate_field": "data.simulator_fields",
     "train": "commands.train",
 }
 __all__ = [
@@ -46,6 +50,7 @@ __all__ = [
     "TimeLapseDataset",
     "benefit",
     "compare",
+    "crop",
     "demo",
     "evaluate",
     "generate",
@@ -53,6 +58,7 @@ __all__ = [
     "load",
     "prepare",
     "simulate",
+    "simulate_field",
     "stage",
     "train",
 ]

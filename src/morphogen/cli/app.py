@@ -7,6 +7,7 @@ from typer import Argument, Option, Typer
 
 import morphogen
 from morphogen.cli import labelling
+from morphogen.cli.crop import crop
 from morphogen.cli.options import (
     DataPath,
     Device,
@@ -49,6 +50,9 @@ def prepare(
 ) -> None:
     """Decode DATA once, and show how it was read."""
     morphogen.prepare(data, out, size=size, read=read)
+
+
+app.command(epilog="Example: morphogen crop fields/ --out specimens")(crop)
 
 
 @app.command(epilog="Example: morphogen train photos/ --out run")

@@ -1,10 +1,14 @@
-"""What stage and grade scores share: the confusion matrix, and 95% intervals over groups."""
+"""What stage and grade scores share: confusion, calibration, and intervals over groups."""
 
 from collections.abc import Callable
 
 import numpy as np
+from scipy.special import log_softmax
 
 from morphogen.data.timelapse import Array
+
+_TEMPERATURES = np.geomspace(0.25, 16, 73)
+_CONFIDENCE_BINS = 10
 
 
 def confusion(truth: Array, guess: Array, classes: int) -> Array:
@@ -24,3 +28,19 @@ def group_interval(statistic: Callable[[Array], float], groups: Array) -> list[f
 
 def with_interval(value: float, interval: list[float] | None) -> str:
     return f"{value:.3f}" + (f" ({interval[0]:.3f} to {interval[1]:.3f})" if interval else "")
+
+
+def best_temperature(logits: Array, truth: Array) -> float:
+    """What to divide logits (N, classes) by, so that their chances fit `truth` best."""
+    # Slight smoothing keeps a perfect record on a few specimens from claiming certainty.
+    smoothing = 1 / (len(truth) + 1)
+    classes = logits.shape[1]
+    wanted = (1 - smoothing) * np.eye(classes)[truth] + smoothing / classes
+    fits = [(wanted * log_softmax(logits / candidate, 1)).sum() for candidate in _TEMPERATURES]
+    return float(_TEMPERATURES[np.argmax(fits)])
+
+
+def calibration_error(confidence: Array, right: Array) -> float:
+    """Expected calibration error: the mean gap between confidence and accuracy, over ten bins."""
+    bins = np.minimum(confidence * _CONFIDENCE_BINS, _CONFIDENCE_BINS - 1).astype(int)
+    return float(np.abs(np.bincount(bins, confidence - right)).sum() / len(right))

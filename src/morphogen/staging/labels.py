@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from morphogen.data.options import MAX_STAGES
-from morphogen.data.timelapse import Array, Dataset
+from morphogen.data.timelapse import UNLABELLED, Array, Dataset
 from morphogen.errors import require_range
+from morphogen.staging.decoding import viterbi
 
 USUAL_SPANS = 5
 
@@ -39,3 +40,13 @@ def stages_of(dataset: Dataset, spans: int | None = None) -> Stages:
 def _has_labels(dataset: Dataset) -> bool:
     """A subset keeps the stage names even when it has none of the labelled frames."""
     return any((labels >= 0).any() for labels in dataset.labels)
+
+
+def in_order(labels: Array) -> Array:
+    """The labels, with as few as possible changed so that they never fall."""
+    known = labels != UNLABELLED
+    if (np.diff(labels[known]) >= 0).all():
+        return labels
+    ordered = labels.copy()
+    ordered[known] = viterbi(np.eye(labels.max() + 1)[labels[known]])
+    return ordered

@@ -44,10 +44,10 @@ def network(name: str, pretrained: bool = True, **options: Any) -> nn.Module:
     if "." not in name:
         name += f".{getattr(timm.models.get_pretrained_cfg(name), 'tag', '')}"
     file = fetch(f"timm/{name}", "model.safetensors", f"{name}.safetensors")
+    # `custom_load` describes a network's original file, and timm's own copy is never like that.
+    source = {"file": str(file), "custom_load": False}
     try:
-        created = timm.create_model(
-            name, pretrained=True, pretrained_cfg_overlay={"file": str(file)}, **options
-        )
+        created = timm.create_model(name, pretrained=True, pretrained_cfg_overlay=source, **options)
     except Exception as error:
         reason = str(error).partition("\n")[0]
         raise MorphogenError(f"Could not load {name} from {file}: {reason}") from error

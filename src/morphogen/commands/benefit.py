@@ -1,5 +1,6 @@
 import logging
 import time
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -12,18 +13,30 @@ from morphogen.data.loading import Data, load
 from morphogen.data.options import ReadOptions
 from morphogen.data.splits import split_by_group
 from morphogen.data.timelapse import Array
-from morphogen.errors import require, require_range
+from morphogen.errors import require, require_choice, require_range
 from morphogen.scoring import group_interval, with_interval
 from morphogen.staging.accuracy import frame_groups, labelled_frames
 from morphogen.staging.fitting import fit_stage_model
-from morphogen.storage import PathLike, require_free, write_json, write_manifest
+from morphogen.storage import (
+    Manifest,
+    PathLike,
+    output_folder,
+    require_free,
+    resumable_folder,
+    write_json,
+)
+from morphogen.synthesis.settings import SIZES
 from morphogen.training.budget import Budget
 from morphogen.training.device import choose_runtime
-from morphogen.training.folder import earlier_manifest
 
-_KIND = "benefit test"
+_RESULT = "benefit.json"
 _ENOUGH_SEEDS = 3
 log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, kw_only=True)
+class BenefitManifest(Manifest):
+    kind = "benefit test"
 
 
 def benefit(
@@ -48,38 +61,40 @@ def benefit(
     require_range("--classifier-steps", classifier_steps, 1, 1_000_000)
     require_range("--seeds", seeds, 1, 100)
     require_range("--groups", groups, 1, 1_000_000)
-    folder, runtime = Path(out), choose_runtime(device)
-    started = earlier_manifest(folder, _KIND)
-    require_free(folder / "benefit.json")
-    training, unseen = split_by_group(labelled_only(load(data, size, read)))
-    require(len(set(unseen.groups)) >= 3, "It takes 11 labelled groups, so that 3 can be held out.")
-    kept = np.random.default_rng(0).permutation(len(set(training.groups)))[:groups]
-    training = training.subset(np.flatnonzero(np.isin(training.groups, kept)))
-    if not started:
-        write_manifest(folder, _KIND, {})
-    run = train(
-        training, folder / "run", minutes=minutes, steps=steps, symmetry=symmetry, device=device
-    )
-    truth, right = labelled_frames(unseen, unseen.labels), dict[str, list[Array]]()
-    for seed in range(seeds):
-        made = generate(run, count=count, seed=seed, device=device)
-        assert made is not None
-        made = with_stages_of(training, made)
-        for arm, datasets in {
-            "real": [training],
-            "synthetic": [made],
-            "both": [training, made],
-        }.items():
-            budget = Budget(0, classifier_steps, time.monotonic())
-            model = fit_stage_model(
-                datasets, runtime, budget, "all" if symmetry == "all" else "mirror", seed
-            )
-            stages = labelled_frames(unseen, [one.stages for one in model.stage(unseen)])
-            right.setdefault(arm, []).append(stages == truth)
-            log.info("Seed %d, %s: accuracy %.3f", seed, arm, right[arm][-1].mean())
-    result = _result({arm: np.array(runs) for arm, runs in right.items()}, frame_groups(unseen))
-    result["training_groups"] = len(set(training.groups))
-    write_json(folder / "benefit.json", result)
+    require_choice("--size", size, SIZES)  # Real and synthetic frames must be equally sharp.
+    folder = Path(out)
+    runtime = choose_runtime(device)
+    with resumable_folder(folder, BenefitManifest) as earlier:
+        require_free(folder / _RESULT)
+        training, unseen = split_by_group(labelled_only(load(data, size, read)))
+        require(
+            len(set(unseen.groups)) >= 3, "It takes 11 labelled groups, so that 3 can be held out."
+        )
+        kept = np.random.default_rng(0).permutation(len(set(training.groups)))[:groups]
+        training = training.subset(np.flatnonzero(np.isin(training.groups, kept)))
+        if not earlier:
+            BenefitManifest().write(folder)
+        run = train(
+            training, folder / "run", minutes=minutes, steps=steps, symmetry=symmetry, device=device
+        )
+        truth = labelled_frames(unseen, unseen.labels)
+        turns = "all" if symmetry == "all" else "mirror"
+        right: dict[str, list[Array]] = {}
+        for seed in range(seeds):
+            made = generate(run, count=count, seed=seed, device=device)
+            assert made is not None
+            made = with_stages_of(training, made)
+            arms = {"real": [training], "synthetic": [made], "both": [training, made]}
+            for arm, datasets in arms.items():
+                budget = Budget(0, classifier_steps, time.monotonic())
+                model = fit_stage_model(datasets, runtime, budget, turns, seed)
+                stages = labelled_frames(unseen, [one.stages for one in model.stage(unseen)])
+                right.setdefault(arm, []).append(stages == truth)
+                log.info("Seed %d, %s: accuracy %.3f", seed, arm, right[arm][-1].mean())
+        result = _result({arm: np.array(runs) for arm, runs in right.items()}, frame_groups(unseen))
+        result["training_groups"] = len(set(training.groups))
+        with output_folder(folder, replacing=()) as new:
+            write_json(new / _RESULT, result)
     for arm in right:
         log.info("%s: %s", arm, with_interval(result[arm]["accuracy"], result[arm]["interval"]))
     log.info("%s", result["verdict"])

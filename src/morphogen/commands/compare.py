@@ -1,20 +1,34 @@
+import json
 import logging
 from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 from typing import Any
 
 from morphogen.commands.evaluate import evaluate
 from morphogen.commands.train import train
-from morphogen.data.loading import Data
+from morphogen.data.loading import Data, load
 from morphogen.data.options import ReadOptions
 from morphogen.data.tables import write_table
 from morphogen.errors import require, require_choice
-from morphogen.storage import PathLike, require_free, write_manifest
+from morphogen.storage import (
+    Manifest,
+    PathLike,
+    is_written,
+    output_folder,
+    require_free,
+    resumable_folder,
+)
 from morphogen.synthesis.settings import RECIPES, SIZES
-from morphogen.training.folder import earlier_manifest
 
-_KIND = "comparison"
+_TABLES = "tables.csv"
 log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ComparisonManifest(Manifest):
+    kind = "comparison"
 
 
 def compare(
@@ -47,12 +61,15 @@ def compare(
             given == "labels" or str(given).isdecimal(),
             f"--stages takes numbers or labels, not {given}.",
         )
-    if not earlier_manifest(folder, _KIND):
-        write_manifest(folder, _KIND, {})
-    require_free(folder / "report")
-    runs = {}
-    for size in sizes:
-        for recipe in recipes:
+    report = folder / "report"
+    with resumable_folder(folder, ComparisonManifest) as earlier:
+        if (report / _TABLES).exists():
+            require_free(report)
+        if not earlier:
+            load(data, sizes[0], read)  # Data that is refused leaves no folder behind.
+            ComparisonManifest().write(folder)
+        runs = {}
+        for size, recipe in product(sizes, recipes):
             for spans in [None] if recipe == "tganv2" else stages:
                 name = f"{recipe}-{size}px" + (f"-{spans}" if spans else "")
                 runs[name] = train(
@@ -69,13 +86,19 @@ def compare(
                     device=device,
                     read=read,
                 )
-    metrics = evaluate(
-        runs, data, folder / "report", count=count, also=also, device=device, read=read
-    )
+        if is_written(report):  # Only the tables are missing.
+            metrics: dict[str, Any] = json.loads((report / "metrics.json").read_bytes())
+        else:
+            metrics = evaluate(runs, data, report, count=count, also=also, device=device, read=read)
+        with output_folder(report, replacing=()) as new:
+            _write_tables(new / _TABLES, metrics)
+    log.info("The tables are in %s", report / _TABLES)
+    return metrics
+
+
+def _write_tables(path: Path, metrics: dict[str, Any]) -> None:
     rows = metrics.get("compared", {metrics["name"]: metrics})
     names = list(metrics["measures"])
     table = [[name, *(row["measures"][m]["value"] for m in names)] for name, row in rows.items()]
     table.append(["real data", *(metrics["measures"][m]["real"]["value"] for m in names)])
-    write_table(folder / "report" / "tables.csv", ["run", *names], table)
-    log.info("The tables are in %s", folder / "report" / "tables.csv")
-    return metrics
+    write_table(path, ["run", *names], table)

@@ -7,7 +7,8 @@ clears what was left behind.
 
 from morphogen.storage.checksums import read_checked, write_checked
 from morphogen.storage.claims import claim
-from morphogen.storage.files import PathLike, atomic_file, cache_folder, patiently, write_json
+from morphogen.storage.disk import PathLike, cache_folder, patiently
+from morphogen.storage.files import atomic_file, write_json
 from morphogen.storage.manifests import (
     FORMAT_VERSION,
     MANIFEST,
@@ -19,6 +20,7 @@ from morphogen.storage.manifests import (
 )
 from morphogen.storage.outputs import (
     atomic_folder,
+    is_written,
     output_files,
     output_folder,
     require_free,
@@ -35,6 +37,7 @@ __all__ = [
     "atomic_folder",
     "cache_folder",
     "claim",
+    "is_written",
     "kind_of",
     "morphogen_version",
     "output_files",

@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from morphogen.errors import MorphogenError
-from morphogen.storage.files import atomic_file, patiently, write_json
+from morphogen.storage.disk import patiently
+from morphogen.storage.files import atomic_file, write_json
 from morphogen.storage.manifests import (
     MANIFEST,
     USUAL_REMEDY,

@@ -1,18 +1,24 @@
 """One writer at a time for each output."""
 
 import os
+import re
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from morphogen.errors import MorphogenError, require
-from morphogen.storage.files import PathLike, is_partial_file, patiently
-from morphogen.storage.workspace import LOCK, Workspace
+from morphogen.storage.disk import PathLike, patiently
+from morphogen.storage.workspace import LOCK, MANIFEST, PARTIAL, Workspace
 
 # Long enough for another command that only clears litter, and too short to notice.
 _WAIT_SECONDS = 0.2
 _LONGEST_PREFIX = 50  # Leaves room within the file system's limit on a name, at 4 bytes a letter.
+# What the first release left in its own folders when it was killed during a save.
+_LITTER_OF_VERSION_1 = re.compile(
+    r"\.(model|checkpoint|morphogen|preview|scores|benefit)\.[0-9a-f]{8}\.partial"
+    r"\.(safetensors|json|png)"
+)
 
 
 class _Held(threading.local):
@@ -43,26 +49,31 @@ def claim(folder: PathLike) -> Iterator[Workspace]:
         yield workspace
         return
     with _holding(workspace, path, _WAIT_SECONDS):
-        for name in filter(is_partial_file, os.listdir(path)):
-            patiently(os.unlink, path / name)
+        _clear_abandoned(workspace.folder)
+        if (path / MANIFEST).is_file():
+            for name in filter(_LITTER_OF_VERSION_1.fullmatch, os.listdir(path)):
+                patiently(os.unlink, path / name)
         yield workspace
 
 
 @contextmanager
-def claim_file(path: Path) -> Iterator[Workspace]:
+def claim_file(path: Path, wait_seconds: float = _WAIT_SECONDS) -> Iterator[Workspace]:
     """Like `claim`, for one file and its companions. The rest of its folder stays free."""
     workspace = Workspace(path.parent.resolve(), f".{path.name[:_LONGEST_PREFIX]}")
-    with _holding(workspace, path, _WAIT_SECONDS):
-        for lock in workspace.folder.glob(f".*{LOCK}"):
-            other = Workspace(workspace.folder, lock.name.removesuffix(LOCK))
-            if other != workspace:
-                _clear_if_abandoned(other)
+    with _holding(workspace, path, wait_seconds):
+        _clear_abandoned(workspace.folder)
         yield workspace
 
 
-def _clear_if_abandoned(workspace: Workspace) -> None:
-    with suppress(MorphogenError, OSError), _holding(workspace, workspace.folder, 0):
-        pass
+def _clear_abandoned(folder: Path) -> None:
+    """Settle each workspace in the folder whose command is gone."""
+    for name in os.listdir(folder):
+        if not (name.startswith(".") and name.endswith((LOCK, PARTIAL))):
+            continue
+        workspace = Workspace(folder, name.removesuffix(LOCK).removesuffix(PARTIAL))
+        if workspace.lock not in _held.locks:
+            with suppress(MorphogenError, OSError), _holding(workspace, folder, 0):
+                pass
 
 
 @contextmanager

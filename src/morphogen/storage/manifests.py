@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any, ClassVar, Self
 
 from morphogen.errors import MorphogenError, require
-from morphogen.storage.files import PathLike, patiently, write_json
+from morphogen.storage.disk import PathLike, patiently
+from morphogen.storage.files import write_json
 from morphogen.storage.workspace import MANIFEST as MANIFEST
 from morphogen.storage.workspace import Workspace
 

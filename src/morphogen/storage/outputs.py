@@ -2,15 +2,15 @@
 
 import os
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
 
-from morphogen.errors import MorphogenError, require
+from morphogen.errors import require
 from morphogen.storage.claims import claim, claim_file
-from morphogen.storage.files import PARTIAL, PathLike
+from morphogen.storage.disk import PathLike
 from morphogen.storage.manifests import Manifest, kind_of
-from morphogen.storage.workspace import LOCK, Workspace
+from morphogen.storage.workspace import LOCK, PARTIAL
 
 M = TypeVar("M", bound=Manifest)
 
@@ -37,7 +37,7 @@ def output_folder(path: PathLike, replacing: Collection[str] | None = None) -> I
         if replacing is None:
             require_free(Path(path))
         before = {name: _stamps(workspace.folder / name) for name in replacing or ()}
-        with _filling(workspace) as new:
+        with workspace.filling() as new:
             yield new
             workspace.commit(
                 name
@@ -61,7 +61,7 @@ def output_files(path: PathLike, *endings: str) -> Iterator[list[Path]]:
     """
     with claim_file(Path(path)) as workspace:
         paths = require_new_files(Path(path), *endings)
-        with _filling(workspace) as new:
+        with workspace.filling() as new:
             yield [new / one.name for one in paths]
             workspace.commit([])
 
@@ -83,17 +83,6 @@ def resumable_folder(path: PathLike, manifest_type: type[M]) -> Iterator[M | Non
             yield None
 
 
-@contextmanager
-def _filling(workspace: Workspace) -> Iterator[Path]:
-    try:
-        workspace.new.mkdir(parents=True)
-        yield workspace.new
-    except BaseException:
-        with suppress(OSError, MorphogenError):  # The first error says more.
-            workspace.settle()
-        raise
-
-
 def _stamps(path: Path) -> dict[Path, tuple[int, int]]:
     """The size and time of change of a file, or of all that a folder holds."""
     found = {one: one.lstat() for one in (path, *path.rglob("*")) if os.path.lexists(one)}
@@ -102,6 +91,12 @@ def _stamps(path: Path) -> dict[Path, tuple[int, int]]:
 
 def _seen_entries(folder: Path) -> list[str]:
     return [name for name in os.listdir(folder) if name not in _UNSEEN]
+
+
+def is_written(path: Path) -> bool:
+    """Whether an `output_folder` holds its output, for a command that goes on where it stopped."""
+    with claim(path):
+        return bool(_seen_entries(path))
 
 
 def require_free(path: Path) -> None:

@@ -8,15 +8,18 @@ file system. Renaming `new` to `ready` is the moment at which the output counts.
 import itertools
 import os
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from morphogen.errors import MorphogenError
-from morphogen.storage.files import PARTIAL, patiently
+from morphogen.storage.disk import patiently
 
 MANIFEST = "morphogen.json"
+# Endings that only Morphogen gives. Nothing else is ever taken for litter.
 LOCK = ".morphogen-lock"
+PARTIAL = ".morphogen-partial"
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,17 @@ class Workspace:
     def old(self) -> Path:
         """The earlier output that it replaces."""
         return self.root / "old"
+
+    @contextmanager
+    def filling(self) -> Iterator[Path]:
+        """Yield the empty folder `new`, and settle if anything goes wrong."""
+        try:
+            self.new.mkdir(parents=True)
+            yield self.new
+        except BaseException:
+            with suppress(OSError, MorphogenError):  # The first error says more.
+                self.settle()
+            raise
 
     def commit(self, replaced: Iterable[str]) -> None:
         """Put the new output in the folder, in place of the entries named in `replaced`.

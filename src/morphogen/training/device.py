@@ -1,11 +1,13 @@
 """Which device to use, at which precision."""
 
+import logging
 import os
 import threading
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, TypeVar
 
 import numpy as np
@@ -14,10 +16,12 @@ from torch import Tensor, nn
 
 from morphogen.data.timelapse import Array
 from morphogen.errors import MorphogenError, require
+from morphogen.training.self_check import fault_of
 
 M = TypeVar("M", bound=nn.Module)
 _MOST_WORKERS = 4  # More would queue for the interpreter.
 _thread_settings = threading.Lock()
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -58,19 +62,48 @@ class Runtime:
 
 
 def choose_runtime(name: str = "auto") -> Runtime:
+    """`auto` is a GPU that passes a trial against the CPU, and otherwise the CPU.
+
+    Raises:
+        MorphogenError: The machine has no such device.
+    """
     gpus = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}
-    if name == "auto":
-        name = next((kind for kind, present in gpus.items() if present), "cpu")
+    present = [kind for kind, available in gpus.items() if available]
+    automatic = name.lower() == "auto"
+    device = _device(next(iter(present), "cpu") if automatic else name, present)
+    fault = None if device.type == "cpu" else fault_of(device)
+    if fault:
+        _warn_once(device, fault, automatic)
+        if automatic:
+            device = torch.device("cpu")
+    if device.type == "cuda":
+        torch.cuda.set_device(device)
+    return Runtime(device, torch.bfloat16 if _has_bfloat16(device) else torch.float32)
+
+
+def _device(name: str, present: list[str]) -> torch.device:
     try:
         device = torch.device(name.lower())
     except RuntimeError as error:
         raise MorphogenError(f"--device must be auto, cpu, cuda[:N] or mps, not {name}.") from error
-    require(device.type == "cpu" or gpus.get(device.type), f"This machine has no {name} device.")
-    if device.type == "cuda":
-        index = int(os.environ.get("LOCAL_RANK", 0)) if device.index is None else device.index
-        require(index < torch.cuda.device_count(), f"This machine has no cuda:{index} device.")
-        torch.cuda.set_device(device := torch.device("cuda", index))
-    return Runtime(device, torch.bfloat16 if _has_bfloat16(device) else torch.float32)
+    require(device.type in ("cpu", *present), f"This machine has no {name} device.")
+    if device.type != "cuda":
+        return device
+    index = int(os.environ.get("LOCAL_RANK", 0)) if device.index is None else device.index
+    require(index < torch.cuda.device_count(), f"This machine has no cuda:{index} device.")
+    return torch.device("cuda", index)
+
+
+@cache
+def _warn_once(device: torch.device, fault: str, automatic: bool) -> None:
+    outcome = "The CPU is used instead" if automatic else "It is used as asked, and may go wrong"
+    log.warning(
+        "PyTorch %s does not work properly on %s: %s. %s. Another build of PyTorch may help.",
+        torch.__version__,
+        device,
+        fault,
+        outcome,
+    )
 
 
 @contextmanager

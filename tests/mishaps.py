@@ -70,7 +70,7 @@ def _run(arguments, root, mishap, pipe):
     from morphogen.cli import main
 
     os.environ["MORPHOGEN_CACHE"] = f"{root}/cache"
-    _shrink_the_demo()
+    _hurry()
     changes = itertools.count()
     reads = itertools.count()
 
@@ -104,11 +104,22 @@ def _run(arguments, root, mishap, pipe):
     pipe.send(Outcome(status, sys.stderr.getvalue(), next(changes)))
 
 
-def _shrink_the_demo():
-    """Few embryos, and steps in place of minutes, so that its result can be compared."""
+def _hurry():
+    """Cut short what takes seconds and writes nothing."""
     import morphogen
     from morphogen.commands import demo
+    from morphogen.staging.probe import fit_head
+    from morphogen.synthesis import trainer
 
+    def fit_briefly(*arguments, **options):
+        return fit_head(*arguments, **options | {"steps": 2})
+
+    for name, module in list(sys.modules.items()):
+        if name.startswith("morphogen.") and vars(module).get("fit_head") is fit_head:
+            module.fit_head = fit_briefly
+    trainer.Reviewer = lambda *_: None  # No run is long enough to be reviewed.
+
+    # Few embryos, and steps in place of minutes, so that the demo's result can be compared.
     write = demo.write_simulated
     demo.write_simulated = lambda folder: write(folder, 4, 8)
     demo.train = lambda *paths, **_: morphogen.train(*paths, steps=1, batch=2, device="cpu")

@@ -1,9 +1,15 @@
+import os
 import subprocess
 import sys
 import zipfile
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
+
+import morphogen
+
+pytestmark = pytest.mark.usefixtures("windows")
 
 
 def test_help_imports_nothing_heavy():
@@ -46,6 +52,29 @@ def test_a_closed_pipe_neither_stops_the_work_nor_prints_a_traceback(embryos, tm
         process.stdout.close()
         assert b"Traceback" not in process.stderr.read()
     assert (tmp_path / "frames.csv").is_file()
+
+
+def test_output_redirected_in_a_code_page_loses_no_line(embryos, tmp_path):
+    command = [sys.executable, "-m", "morphogen", "prepare", embryos, "--out", tmp_path / "胚"]
+    environment = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    output = subprocess.run(command, env=environment, capture_output=True, check=True).stdout
+    assert b"\\u80da" in output
+
+
+def test_only_the_command_line_tunes_the_allocator(cli, run, monkeypatch):
+    libraries = []
+    monkeypatch.setattr("platform.system", lambda: "Linux")
+    monkeypatch.setattr("platform.libc_ver", lambda: ("glibc", ""))
+    monkeypatch.setattr("ctypes.CDLL", lambda name: libraries.append(name) or Mock())
+    morphogen.generate(run, count=1, frames=1)
+    assert None not in libraries
+    cli("--help")
+    assert None in libraries
+
+
+def test_benefit_takes_only_sizes_that_the_generator_makes(embryos, tmp_path):
+    with pytest.raises(morphogen.MorphogenError, match="--size must be one of 64"):
+        morphogen.benefit(embryos, tmp_path, size=96)
 
 
 def test_demo_ends_with_a_report(cli, tmp_path, monkeypatch):

@@ -2,6 +2,7 @@
 
 import pytest
 import torch
+import torch._dynamo  # A dispatch mode needs it, and it cannot load while a GPU is pretended.
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from morphogen.training import device, self_check

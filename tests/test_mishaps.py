@@ -8,6 +8,7 @@ import hashlib
 import json
 import os
 import random
+import re
 import shutil
 import sys
 
@@ -26,25 +27,31 @@ ROUNDS = int(os.environ.get("MORPHOGEN_TEST_ROUNDS", 1))
 CPU = " --device cpu"
 # A word in capitals is the fixture of that name.
 COMMANDS = {
-    "prepare": "prepare FEW --size 16",
+    "crop": "crop FEW --diameter 40",
     "train": "train FEW --steps 1 --batch 2" + CPU,
     "generate": "generate RUN --count 2 --frames 3" + CPU,
     "evaluate": "evaluate FEW --real FEW --frames 3" + CPU,
     "stage train": "stage train FEW --steps 1 --size 32" + CPU,
-    "stage predict": "stage predict STAGER FEW" + CPU,
-    "grade train": "grade train FEW --size 32" + CPU,
-    "grade predict": "grade predict GRADER FEW" + CPU,
     "compare": "compare FEW --recipes fast --sizes 64 --stages 3 --steps 1 --count 2" + CPU,
-    "benefit": "benefit EMBRYOS --steps 1 --classifier-steps 1 --seeds 1 --count 2" + CPU,
+    "benefit": "benefit MANY --steps 1 --classifier-steps 1 --seeds 1 --count 2" + CPU,
     "demo": "demo",
 }
 TIMINGS = ("seconds", "curves", "checksums")
+UUID = re.compile(rb"urn:uuid:[0-9a-f-]+")  # Each OME-TIFF file gets a new one.
 
 
 @pytest.fixture(scope="module")
 def few(tmp_path_factory):
     folder = tmp_path_factory.mktemp("data") / "few"
     write_simulated(folder, sequences=6, frames=8)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def many(tmp_path_factory):
+    """Enough groups for some to be held out."""
+    folder = tmp_path_factory.mktemp("data") / "many"
+    write_simulated(folder, sequences=33, frames=8)
     return folder
 
 
@@ -75,7 +82,7 @@ def contents(folder):
             manifest = json.loads(path.read_bytes())
             found[name] = {key: manifest[key] for key in manifest.keys() - TIMINGS}
         else:
-            found[name] = hashlib.sha256(path.read_bytes()).hexdigest()
+            found[name] = hashlib.sha256(UUID.sub(b"", path.read_bytes())).hexdigest()
     return found
 
 

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from windows import windows_rule
 
-_PRELOADED = ["timm", "torch.utils.tensorboard", "morphogen.cli.app", "matplotlib.figure"]
+_PRELOADED = ["timm", "morphogen.training.board", "morphogen.cli.app", "matplotlib.figure"]
 _CHANGES = ("os.rename", "os.remove", "os.rmdir", "os.mkdir")
 _PATIENCE_SECONDS = 600
 

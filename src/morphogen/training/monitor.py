@@ -17,11 +17,13 @@ log = logging.getLogger(__name__)
 
 class Monitor:
     def __init__(self, title: str, folder: Path | None, state: State) -> None:
-        self.title, self.board, self.tenth = title, None, 0
+        self.title = title
+        self.tenth = 0
+        self.board = None
         if folder:
-            from torch.utils.tensorboard.writer import SummaryWriter
+            from morphogen.training.board import Board  # Only here: TensorBoard is slow to load.
 
-            self.board = SummaryWriter(folder / "logs", purge_step=state.step + 1)
+            self.board = Board(folder / "logs", state.step + 1)
         console = Console(stderr=True)
         self.shown = cluster.rank() == 0 and log.isEnabledFor(logging.INFO)
         columns = TextColumn(title), BarColumn(), TextColumn("{task.description}")
@@ -38,13 +40,12 @@ class Monitor:
     def __exit__(self, *_: object) -> None:
         if not self.bar.disable:
             self.bar.stop()
-        if self.board:
-            self.board.close()
 
     def report(self, state: State, progress: float, logged: dict[str, Tensor]) -> None:
-        values = {n: round(v, 5) for n, t in logged.items() if math.isfinite(v := float(t))}
-        for name, value in values.items() if self.board else ():
-            self.board.add_scalar(f"loss/{name}", value, state.step)  # type: ignore[union-attr]
+        numbers = {name: float(value) for name, value in logged.items()}
+        values = {name: round(value, 5) for name, value in numbers.items() if math.isfinite(value)}
+        if self.board:
+            self.board.add(state.step, values)
         if not state.curves or state.step - state.curves[-1]["step"] >= state.step / _CURVE_POINTS:
             state.curves.append({"step": state.step, **values})
         left = round(state.training_seconds * (1 - progress) / progress) if progress else 0

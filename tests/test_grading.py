@@ -11,10 +11,11 @@ from sklearn import metrics
 import morphogen
 from morphogen import MorphogenError, simulate
 from morphogen.grading import cnn_lstm, scores
+from morphogen.grading.manifest import GradeSettings
 from morphogen.grading.selection import grade_order
 from morphogen.training.device import choose_runtime
 
-pytestmark = pytest.mark.xdist_group("grading")
+pytestmark = [pytest.mark.xdist_group("grading"), pytest.mark.usefixtures("windows")]
 
 
 @pytest.fixture(scope="module")
@@ -111,7 +112,7 @@ def test_every_variation_learns(variation):
     torch.manual_seed(0)
     labels = torch.arange(48) % 3
     features = torch.randn(48, 3, 200) + 2 * torch.randn(3, 1, 200)[labels]
-    recipe = cnn_lstm.CnnLstmGrader({**cnn_lstm.DEFAULTS, "seed": 0, **variation})
+    recipe = cnn_lstm.CnnLstmGrader(GradeSettings("cnn-lstm", **variation))
     head = recipe.fit(features, labels, np.arange(48), 3, choose_runtime("cpu"))
     assert (head(features).argmax(1) == labels).float().mean() > 0.9
 

@@ -9,16 +9,16 @@ import morphogen
 from morphogen import MorphogenError, TimeLapse, load, simulate
 from morphogen.commands.benefit import _result
 from morphogen.staging.accuracy import stage_scores
-from morphogen.staging.model import Staged
+from morphogen.staging.staged import Staged
 
-pytestmark = pytest.mark.xdist_group("staging")
-QUICK = {"steps": 5, "size": 48}
+pytestmark = [pytest.mark.xdist_group("staging"), pytest.mark.usefixtures("windows")]
+QUICK = {"steps": 1, "size": 48}
 
 
 @pytest.fixture(scope="module")
 def stager(tmp_path_factory):
     folder = tmp_path_factory.mktemp("stager")
-    return folder, morphogen.stage.train(simulate(45, 12), folder, steps=30, size=64)
+    return folder, morphogen.stage.train(simulate(15, 12), folder, steps=4, size=64)
 
 
 def rows(path):
@@ -26,17 +26,17 @@ def rows(path):
         return list(csv.DictReader(file))
 
 
-def test_it_learns_and_reports_on_unseen_groups(stager):
+def test_it_learns_and_is_cross_validated_over_all_groups(stager):
     _, scores = stager
-    assert (scores["held_out"], scores["groups"], np.sum(scores["confusion"])) == (True, 3, 108)
+    assert (scores["held_out"], scores["groups"], np.sum(scores["confusion"])) == (True, 5, 180)
     assert scores["accuracy"] > 0.9
 
 
 def test_shuffled_labels_fall_to_chance(tmp_path):
     rng = np.random.default_rng(0)
-    shuffled = [replace(e, stages=list(rng.integers(1, 5, len(e)))) for e in simulate(45, 12)]
+    shuffled = [replace(e, stages=list(rng.integers(1, 5, len(e)))) for e in simulate(15, 12)]
     scores = morphogen.stage.train(shuffled, tmp_path, **QUICK)
-    assert max(scores["accuracy"], scores["accuracy_of_single_frames"]) < 0.25 + 0.13
+    assert max(scores["accuracy"], scores["accuracy_before_decoding"]) < 0.25 + 0.13
 
 
 def test_predict_writes_a_row_for_every_frame(cli, stager, embryos, tmp_path):
@@ -82,7 +82,9 @@ def test_scores_by_hand():
     labels = ["tPNf", "t2", "t2", "t3", "t3", "t4"]
     dataset = load([TimeLapse("a", np.zeros((6, 8, 8), np.uint8), np.arange(6.0), labels)])
     decoded, raw = np.array([0, 0, 1, 1, 2, 2]), np.array([0, 3, 1, 0, 2, 2])
-    scores = stage_scores(dataset, [Staged(dataset[0], decoded, np.ones(6), raw, raw, [])])
+    scores = stage_scores(
+        dataset, [Staged(dataset[0], dataset.stage_names, decoded, np.ones(6), raw, [], [])]
+    )
     assert (scores["accuracy"], scores["accuracy_within_one_stage"]) == (0.5, 1)
     assert (scores["onset_error"], scores["onsets_missed"]) == (1, 1)
     # An hour late is outside t2's tolerance and inside t3's; t4 was missed.

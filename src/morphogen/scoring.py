@@ -1,6 +1,6 @@
 """What stage and grade scores share: confusion, calibration, and intervals over groups."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from scipy.special import log_softmax
@@ -44,3 +44,13 @@ def calibration_error(confidence: Array, right: Array) -> float:
     """Expected calibration error: the mean gap between confidence and accuracy, over ten bins."""
     bins = np.minimum(confidence * _CONFIDENCE_BINS, _CONFIDENCE_BINS - 1).astype(int)
     return float(np.abs(np.bincount(bins, confidence - right)).sum() / len(right))
+
+
+def matrix_lines(confusion: Sequence[Sequence[int]], names: Sequence[str]) -> list[str]:
+    width = 2 + max(4, *map(len, names), len(str(np.max(confusion))))
+    rows: list[list[object]] = [
+        ["", *names],
+        *([name, *row] for name, row in zip(names, confusion, strict=True)),
+    ]
+    lines = ["".join(f"{cell:>{width}}" for cell in row) for row in rows]
+    return ["Confusion matrix (rows are labels, columns the model's answers):", *lines]

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from typer import Argument, Option, Typer
 
 import morphogen
-from morphogen.cli.options import DataPath, Device, Minutes, Steps, Symmetry, listed, reads_data
+from morphogen.cli.options import DataPath, Device, Symmetry, listed, reads_data
 from morphogen.data.options import ReadOptions
 
 stage = Typer(help="Label the stage of every frame, from your own labelled examples.")
@@ -24,11 +24,19 @@ def train_stages(
     data: DataPath,
     out: NewModel,
     extra: Extra = None,
-    minutes: Minutes = None,
-    steps: Steps = None,
-    size: Annotated[int, Option(min=32, max=128, help="Side in pixels.")] = 96,
+    from_: Annotated[
+        Path | None, Option("--from", exists=True, help="A stage model to fine-tune.")
+    ] = None,
+    minutes: Annotated[
+        float | None, Option(min=0.01, help="Limits the optional work. [default: 10]")
+    ] = None,
+    steps: Annotated[int | None, Option(min=1, help="Limits the varied batches instead.")] = None,
+    size: Annotated[int | None, Option(min=32, max=128, help="In pixels. [default: 96]")] = None,
     symmetry: Symmetry = "mirror",
-    fold: Annotated[int, Option(min=0, max=4, help="Which fifth of the groups is held out.")] = 0,
+    fold: Annotated[
+        int | None,
+        Option(min=0, max=4, help="Hold this fifth of the groups out. [default: cross-validate]"),
+    ] = None,
     seed: Annotated[int, Option(min=0)] = 0,
     device: Device = "auto",
     read: ReadOptions | None = None,
@@ -46,7 +54,7 @@ def predict_stages(
     device: Device = "auto",
     read: ReadOptions | None = None,
 ) -> None:
-    """Write each frame's stage, when each stage began, and a timeline plot."""
+    """Write each frame's stage, each stage's onset with its bounds, and a timeline plot."""
     morphogen.stage.predict(**locals())
 
 

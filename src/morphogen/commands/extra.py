@@ -1,12 +1,10 @@
 """Extra training data, and which real groups it makes unfit for measuring."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from morphogen.data.loading import Data, load
 from morphogen.data.summary import warn_of_notes
-from morphogen.data.timelapse import Array, Dataset
+from morphogen.data.timelapse import Array, Dataset, Pixels
 from morphogen.errors import require
 from morphogen.synthesis.provenance import marks_of, seen
 
@@ -16,28 +14,22 @@ NOT_HELD_OUT = (
 )
 
 
+def require_same_channels(what: str, pixels: Pixels, real: Dataset) -> None:
+    require(
+        pixels.channels == real.pixels.channels,
+        f"{what} has {pixels.channels} channels, and the data {real.pixels.channels}.",
+    )
+
+
 def load_extra(extra: Data | None, real: Dataset) -> tuple[Dataset | None, Array]:
     """The extra data, and for each real sequence whether the extra data knows of its group."""
     if extra is None:
         return None, np.zeros(len(real), bool)
     dataset = load(extra, real.size, scale=real.pixels)
-    require(
-        dataset.pixels.channels == real.pixels.channels,
-        f"--extra has {dataset.pixels.channels} channels, and the data {real.pixels.channels}.",
-    )
+    require_same_channels("--extra", dataset.pixels, real)
     warn_of_notes(dataset)
     if dataset.origin:
         return dataset, seen(real, dataset.origin["trained_on"])
     names = {sequence.group.casefold() for sequence in dataset} - {""}
     same_name = np.array([sequence.group.casefold() in names for sequence in real])
     return dataset, seen(real, [marks_of(dataset)]) | same_name
-
-
-def matrix_lines(confusion: Sequence[Sequence[int]], names: Sequence[str]) -> list[str]:
-    width = 2 + max(4, *map(len, names), len(str(np.max(confusion))))
-    rows: list[list[object]] = [
-        ["", *names],
-        *([name, *row] for name, row in zip(names, confusion, strict=True)),
-    ]
-    lines = ["".join(f"{cell:>{width}}" for cell in row) for row in rows]
-    return ["Confusion matrix (rows are labels, columns the model's answers):", *lines]

@@ -1,41 +1,40 @@
 """`stage train` and `stage predict`."""
 
+import json
 import logging
-from collections.abc import Sequence
-from dataclasses import replace
+from contextlib import nullcontext
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from morphogen.clock import command_start
-from morphogen.commands.extra import NOT_HELD_OUT, load_extra, matrix_lines
+from morphogen.commands.extra import NOT_HELD_OUT, load_extra, require_same_channels
 from morphogen.data.loading import Data, load
 from morphogen.data.options import ReadOptions
 from morphogen.data.splits import fold_numbers
 from morphogen.data.summary import announce, warn_of, warn_of_notes
-from morphogen.data.tables import write_table
-from morphogen.data.timelapse import Array, Dataset, evenly
+from morphogen.data.timelapse import UNLABELLED, Array, Dataset, digest
 from morphogen.errors import require, require_choice, require_range
-from morphogen.scoring import with_interval
-from morphogen.staging.accuracy import stage_scores
-from morphogen.staging.fitting import fit_stage_model
-from morphogen.staging.model import STAGE_MODEL, Staged, StageModel, onsets
-from morphogen.storage import PathLike, atomic_file, require_new_files, write_json, write_manifest
+from morphogen.report import stages as tables
+from morphogen.staging.accuracy import score_lines, stage_scores
+from morphogen.staging.familiarity import UNCHECKED, UNLIKE
+from morphogen.staging.filling import filled
+from morphogen.staging.fitting import FOLDS, Training
+from morphogen.staging.labels import labelled_sequences
+from morphogen.staging.manifest import StageManifest, StageSettings
+from morphogen.staging.model import StageModel
+from morphogen.staging.staged import Staged
+from morphogen.storage import PathLike, claim, kind_of, output_files, output_folder, write_json
 from morphogen.synthesis.settings import MAX_SEED, SYMMETRIES
 from morphogen.training.budget import Budget
-from morphogen.training.checkpoint import WEIGHTS, save_tensors
 from morphogen.training.device import choose_runtime
-from morphogen.training.folder import (
-    earlier_manifest,
-    require_same_data,
-    require_same_settings,
-    sole_writer,
-)
+from morphogen.training.folder import require_same_data, require_same_settings
 
 __all__ = ["StageModel", "Staged", "predict", "train"]
-FOLDS = 5
-_MOST_PLOTTED = 150
+USUAL_SIZE = 96
+_SCORES = "scores.json"
 log = logging.getLogger(__name__)
 
 
@@ -44,59 +43,113 @@ def train(
     out: PathLike,
     *,
     extra: Data | None = None,
+    from_: PathLike | None = None,
     minutes: float | None = None,
     steps: int | None = None,
-    size: int = 96,
+    size: int | None = None,
     symmetry: str = "mirror",
-    fold: int = 0,
+    fold: int | None = None,
     seed: int = 0,
     device: str = "auto",
     read: ReadOptions | None = None,
 ) -> dict[str, Any]:
-    """Train a stage model in `out`, and return its scores on the fifth of the groups held out."""
-    budget, folder = Budget.of(minutes, steps, 10, command_start()), Path(out)
+    """Train a stage model on labelled sequences, helped by the unlabelled ones.
+
+    Args:
+        data: Time-lapses, of which some have stages or onsets.
+        out: The model's folder. If the same call has finished there, its scores are returned.
+        extra: More labelled data, which is only ever trained on.
+        from_: A stage model to fine-tune.
+        minutes: Limits the time spent on unlabelled sequences and varied frames.
+        steps: Limits the batches of varied frames instead.
+        size: The frames' side in pixels: 96, or that of `from_`.
+        symmetry: Which turns and mirrors leave a stage as it is: none, mirror or all.
+        fold: Hold this fifth of the groups (0 to 4) out. By default the scores are
+            cross-validated, and the model is then fitted on all groups.
+        seed: Of all randomness.
+        device: auto, cpu, cuda[:N] or mps.
+        read: How to read the files.
+
+    Returns:
+        The scores, as in scores.json. `held_out` is False if there are none.
+
+    Raises:
+        MorphogenError: The data has fewer than 2 stages, or `out` holds something else.
+    """
+    budget = Budget.of(minutes, steps, 10, command_start())
     require_choice("--symmetry", symmetry, SYMMETRIES)
     require_range("--fold", fold, 0, FOLDS - 1)
     require_range("--seed", seed, 0, MAX_SEED)
     runtime = choose_runtime(device)
-    settings = {"size": size, "symmetry": symmetry, "fold": fold, "seed": seed}
-    with sole_writer(folder):
-        earlier = earlier_manifest(folder, STAGE_MODEL)
-        dataset = labelled_only(load(data, size, read))
-        added, known = load_extra(extra, dataset)
-        started: dict[str, Any] = {"settings": settings, "data": dataset.digests()}
-        if added:
-            added = with_stages_of(dataset, added)
-            started["data"] = dataset.digests() | {"extra data": str(added.digests())}
-        if earlier:
-            require_same_settings(folder, earlier["settings"], settings)
-            require_same_data(folder, earlier["data"], started["data"])
-        else:
-            write_manifest(folder, STAGE_MODEL, started)
-        held = _held_out(dataset, known, fold)
-        datasets = [dataset.subset(np.flatnonzero(~held)), *([added] if added else [])]
-        frames = int(dataset.lengths[held].sum())
-        model = fit_stage_model(datasets, runtime, budget, symmetry, seed, folder, frames)
-        scores: dict[str, Any] = {"held_out": bool(held.any()), "synthetic": dataset.synthetic}
-        if held.any():
-            unseen = dataset.subset(np.flatnonzero(held))
-            scores |= stage_scores(unseen, list(model.stage(unseen)))
-        write_manifest(folder, STAGE_MODEL, started | model.description)
-        save_tensors(folder / WEIGHTS, model.state_dict())
-        write_json(folder / "scores.json", scores)
-    few = "No score is given: there are too few groups to hold any out."
-    for line in (
-        _score_lines(scores, model) if held.any() else [NOT_HELD_OUT if known.any() else few]
-    ):
-        log.info("%s", line)
+    with claim(out):
+        finished = kind_of(Path(out)) == StageManifest.kind
+        with nullcontext(Path(out)) if finished else output_folder(out) as folder:
+            start = StageModel.load(from_, device) if from_ else None
+            dataset = _training_data(data, size, read, start)
+            added, known = load_extra(extra, dataset)
+            extras = [with_stages_of(dataset, added)] if added else []
+            settings = StageSettings(dataset.size, symmetry, fold, seed)
+            digests = _digests(dataset, extras, start)
+            if finished:
+                return _earlier_scores(folder, settings, digests)
+            held = _held_out(dataset, known, fold)
+            shown = dataset.subset(np.flatnonzero(~held))
+            training = Training([shown, *extras], runtime, budget, symmetry, seed, start)
+            model = training.model()
+            model.manifest = replace(model.manifest, settings=settings, data=digests)
+            scores: dict[str, Any] = {
+                "synthetic": dataset.synthetic,
+                "cross_validated": fold is None,
+            }
+            if fold is None:
+                scores |= _cross_validated(training, known)
+            else:
+                scores |= _scores_on(model, start, dataset.subset(np.flatnonzero(held)))
+            model.save(folder)
+            write_json(folder / _SCORES, scores)
+    _report(scores, model, bool(known.any()))
+    log.info("Wrote the model to %s. Try it with `morphogen stage predict`.", out)
     return scores
 
 
-def labelled_only(dataset: Dataset) -> Dataset:
+def _training_data(
+    data: Data, size: int | None, read: ReadOptions | None, start: StageModel | None
+) -> Dataset:
+    if start is None:
+        return _with_filled_labels(load(data, size or USUAL_SIZE, read))
+    require(size in (None, start.size), f"The model of --from works at --size {start.size}.")
+    dataset = load(data, start.size, read, start.pixels)
+    require_same_channels("The model of --from", start.pixels, dataset)
+    if start.manifest.version_1:
+        log.warning(
+            "The model of --from is from format version 1, and does not know which specimens it "
+            "trained on. If they are in this data, the scores will be too high."
+        )
+        return _with_filled_labels(dataset)
+    unknown = [name for name in dataset.stage_names if name not in start.stage_names]
+    require(
+        not unknown,
+        f"The model of --from lacks the stages {', '.join(unknown)}. "
+        f"Use its names ({', '.join(start.stage_names)}), or train without it.",
+    )
+    dataset = _with_filled_labels(replace(dataset, stage_names=start.stage_names))
+    return replace(dataset, stage_names=start.stage_names)
+
+
+def _with_filled_labels(dataset: Dataset) -> Dataset:
     announce(dataset)
-    require(len(dataset.stage_names) > 1, "The data needs frames labelled with 2 stages or more.")
+    dataset = filled(dataset)
+    require(
+        len(np.setdiff1d(np.concatenate(dataset.labels), [UNLABELLED])) > 1,
+        "The data needs frames labelled with 2 stages or more. Mark some with `morphogen label`.",
+    )
+    return dataset
+
+
+def labelled_only(dataset: Dataset) -> Dataset:
+    dataset = _with_filled_labels(dataset)
     warn_of("Sequences without labels, not used", [s.name for s in dataset if not any(s.stages)])
-    return dataset.subset(index for index, s in enumerate(dataset) if any(s.stages))
+    return dataset.subset(labelled_sequences(dataset))
 
 
 def with_stages_of(real: Dataset, extra: Dataset) -> Dataset:
@@ -104,34 +157,78 @@ def with_stages_of(real: Dataset, extra: Dataset) -> Dataset:
     require(extra.stage_names and not spans, "--extra has no stage labels to learn from.")
     unknown = [name for name in extra.stage_names if name not in real.stage_names]
     require(not unknown, f"--extra has stages that the data lacks: {', '.join(unknown)}.")
+    extra = filled(replace(extra, stage_names=real.stage_names))
     return replace(extra, stage_names=real.stage_names)
 
 
-def _held_out(dataset: Dataset, known: Array, fold: int) -> Array:
-    """A fifth of the groups, chosen among those that the extra data knows nothing of."""
-    groups = len(set(dataset.groups))
-    held = np.zeros(len(dataset), bool)
-    folds = max(1, round(FOLDS * len(set(dataset.groups[~known])) / groups))
-    if groups > 1 and not known.all():
-        held[~known] = fold_numbers(dataset.groups[~known], folds) == fold % folds
-    return held
+def _digests(dataset: Dataset, extras: list[Dataset], start: StageModel | None) -> dict[str, str]:
+    digests = dataset.digests()
+    if extras:
+        digests["extra data"] = digest([extra.digests() for extra in extras])
+    if start:
+        digests["model to start from"] = digest(start.manifest)
+    return digests
 
 
-def _score_lines(scores: dict[str, Any], model: StageModel) -> list[str]:
-    kind = "synthetic groups" if scores["synthetic"] else "groups"
-    nantes = ", ".join(f"{n} {v:.3f}" for n, v in scores["nantes"].items() if v is not None)
-    lines = [
-        f"On {scores['groups']} {kind} that it never trained on ({scores['frames']:,} frames):",
-        f"  accuracy {with_interval(scores['accuracy'], scores['accuracy_interval'])}",
-        f"  before decoding {scores['accuracy_before_decoding']:.3f}, from single frames "
-        f"{scores['accuracy_of_single_frames']:.3f}, within one stage "
-        f"{scores['accuracy_within_one_stage']:.3f}",
-        f"  Nantes measures: {nantes}",
-    ]
-    if scores["onset_error"] is not None:
-        error = f"{scores['onset_error']:.2f} {scores['onset_unit']}"
-        lines.append(f"  mean onset error {error}; {scores['onsets_missed']} onsets missed")
-    return lines + matrix_lines(scores["confusion"], model.stage_names)
+def _earlier_scores(
+    folder: Path, settings: StageSettings, digests: dict[str, str]
+) -> dict[str, Any]:
+    model = StageModel.load(folder, "cpu")
+    earlier = model.manifest
+    require(
+        earlier.settings and not earlier.version_1 and (folder / _SCORES).is_file(),
+        f"{folder} holds a stage model already, which is not overwritten. Choose another --out.",
+    )
+    require_same_settings(folder, asdict(earlier.settings or settings), asdict(settings))
+    require_same_data(folder, earlier.data, digests)
+    log.info("%s holds this model already.", folder)
+    scores: dict[str, Any] = json.loads((folder / _SCORES).read_bytes())
+    if scores["held_out"]:
+        _report(scores, model, False)
+    return scores
+
+
+def _held_out(dataset: Dataset, known: Array, fold: int | None) -> Array:
+    """A fifth of the labelled groups, chosen among those that the extra data knows nothing of."""
+    labelled = labelled_sequences(dataset)
+    count = len(set(dataset.groups[labelled]))
+    free = dataset.groups[labelled[~known[labelled]]]
+    if fold is None or count < 2 or not len(free):
+        return np.zeros(len(dataset), bool)
+    require(
+        fold < count, f"The data has {count} labelled groups, so --fold takes 0 to {count - 1}."
+    )
+    folds = max(1, round(FOLDS * len(set(free)) / count))
+    return np.isin(dataset.groups, free[fold_numbers(free, folds) == fold % folds])
+
+
+def _cross_validated(training: Training, known: Array) -> dict[str, Any]:
+    measurable = ~known & ~training.inherited()
+    indices = training.labelled[measurable[training.labelled]]
+    if len(set(training.data.groups[training.labelled])) < 2 or not len(indices):
+        return {"held_out": False}
+    staged = training.cross_validate(measurable)
+    return {"held_out": True} | stage_scores(training.data.subset(indices), staged)
+
+
+def _scores_on(model: StageModel, start: StageModel | None, held: Dataset) -> dict[str, Any]:
+    unseen = held.subset(labelled_sequences(held))
+    if start and len(unseen):
+        unseen = unseen.subset(i for i, one in enumerate(start.stage(unseen)) if not one.trained_on)
+    if not len(unseen):
+        return {"held_out": False}
+    return {"held_out": True} | stage_scores(unseen, model.stage(unseen, answer_all=True))
+
+
+def _report(scores: dict[str, Any], model: StageModel, extra_knows_groups: bool) -> None:
+    if scores["held_out"]:
+        lines = score_lines(scores, model.stage_names)
+    elif extra_knows_groups:
+        lines = [NOT_HELD_OUT]
+    else:
+        lines = ["No score is given: there are too few new labelled groups to hold any out."]
+    for line in lines:
+        log.info("%s", line)
 
 
 def predict(
@@ -142,67 +239,47 @@ def predict(
     device: str = "auto",
     read: ReadOptions | None = None,
 ) -> list[Staged]:
-    """Stage every frame. With `out`, also write that table, one of onsets, and a timeline plot."""
-    paths = require_new_files(Path(out), "-onsets.csv", "-timeline.png") if out else []
-    loaded = model if isinstance(model, StageModel) else StageModel.load(model, device)
-    dataset = load(data, loaded.size, read, loaded.pixels)
-    staged = list(loaded.stage(dataset))
+    """Stage every frame, and find each stage's onset.
+
+    Args:
+        model: A stage model, or its folder.
+        data: The time-lapses. Those with the same conditions share what they show about their pace.
+        out: A new CSV file for the frames. Two tables of onsets and a plot go beside it.
+        device: auto, cpu, cuda[:N] or mps.
+        read: How to read the files.
+
+    Returns:
+        A result for each sequence. One that is unlike the training data is blank, and flagged.
+
+    Raises:
+        MorphogenError: The model is damaged, the data cannot be read, or `out` exists.
+    """
+    endings = ("-onsets.csv", "-onsets-long.csv", "-timeline.png")
+    with output_files(out, *endings) if out else nullcontext() as paths:
+        loaded = model if isinstance(model, StageModel) else StageModel.load(model, device)
+        dataset = load(data, loaded.size, read, loaded.pixels)
+        staged = loaded.stage(dataset)
+        if paths:
+            tables.write_frames(paths[0], dataset, staged)
+            tables.write_wide_onsets(paths[1], dataset, staged)
+            tables.write_long_onsets(paths[2], dataset, staged)
+            tables.write_timeline(paths[3], dataset, staged)
     warn_of_notes(dataset)
-    if paths:
-        _write_frames(paths[0], dataset, staged, loaded.stage_names)
-        _write_onsets(paths[1], staged, loaded.stage_names)
-        _write_plot(paths[2], dataset, staged, loaded.stage_names)
-        log.info(
-            "Wrote model-labelled stages to %s, with %s and %s.",
-            paths[0],
-            paths[1].name,
-            paths[2].name,
-        )
-    flagged = sum(bool(one.flags) for one in staged)
+    if loaded.manifest.version_1:
+        log.warning("%s", UNCHECKED)
+    _warn_of_blanks(staged)
+    flagged = sum(bool(one.flags) for one in staged if one.onsets)
     log.info("%d of %d sequences look arrested or out of order.", flagged, len(staged))
+    if paths:
+        companions = ", ".join(path.name for path in paths[1:])
+        log.info("Wrote model-labelled stages to %s, with %s.", out, companions)
     return staged
 
 
-def _write_frames(
-    path: Path, dataset: Dataset, staged: Sequence[Staged], names: Sequence[str]
-) -> None:
-    rows: list[tuple[object, ...]] = [
-        (
-            file,
-            one.sequence.name,
-            float(time),
-            names[stage],
-            round(float(sure), 3),
-            "; ".join(one.flags),
-        )
-        for one in staged
-        for file, time, stage, sure in zip(
-            one.sequence.files, one.sequence.times, one.stages, one.confidence, strict=True
-        )
-    ]
-    rows += [(file, sequence, "", "", "", reason) for file, sequence, reason in dataset.unreadable]
-    with atomic_file(path) as partial:
-        write_table(partial, ["file", "sequence", "time", "stage", "confidence", "note"], rows)
-
-
-def _write_onsets(path: Path, staged: Sequence[Staged], names: Sequence[str]) -> None:
-    rows = []
-    for one in staged:
-        began = onsets(one.stages, one.sequence.times)
-        times = (began.get(stage, "") for stage in range(len(names)))
-        rows.append((one.sequence.name, *times, "; ".join(one.flags)))
-    with atomic_file(path) as partial:
-        write_table(partial, ["sequence", *names, "note"], rows)
-
-
-def _write_plot(
-    path: Path, dataset: Dataset, staged: Sequence[Staged], names: Sequence[str]
-) -> None:
-    from morphogen.report.figures import timelines
-
-    shown = [staged[i] for i in evenly(len(staged), min(len(staged), _MOST_PLOTTED))]
-    rows = [(s.sequence.name + " (!)" * bool(s.flags), s.sequence.times, s.stages) for s in shown]
-    unit = "Hours" if dataset.timed else "Frame"
-    label = f"{unit}; {len(shown)} of {len(staged)} sequences; (!) is flagged"
-    with atomic_file(path) as partial:
-        partial.write_bytes(timelines(rows, names, label))
+def _warn_of_blanks(staged: list[Staged]) -> None:
+    blank = [one for one in staged if not one.onsets]
+    if blank:
+        why = blank[0].flags[0]
+        warn_of(f"Sequences left blank, since they are {why}", [one.sequence.name for one in blank])
+    partly = [one.sequence.name for one in staged if one.onsets and UNLABELLED in one.stages]
+    warn_of(f"Sequences with frames left blank, since they are {UNLIKE}", partly)

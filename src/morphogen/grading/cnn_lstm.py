@@ -11,6 +11,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from morphogen.data.timelapse import Array
+from morphogen.grading.manifest import GradeSettings
 from morphogen.nets.trunk import resized, three_channels
 from morphogen.training.budget import Budget
 from morphogen.training.device import Runtime
@@ -30,7 +31,8 @@ def _on_probabilities(
 
 
 def _hinge(probabilities: Tensor, wanted: Tensor) -> Tensor:
-    right, wrong = (probabilities * wanted).sum(1), (probabilities * (1 - wanted)).amax(1)
+    right = (probabilities * wanted).sum(1)
+    wrong = (probabilities * (1 - wanted)).amax(1)
     return (1 + wrong - right).relu().mean()
 
 
@@ -47,16 +49,9 @@ OPTIMIZERS: dict[str, Callable[..., torch.optim.Optimizer]] = {
     "adadelta": torch.optim.Adadelta,
 }
 CELLS = {"lstm": nn.LSTM, "gru": nn.GRU}
-DEFAULTS = {
-    "backbone": "vgg16.tv_in1k",
-    "cell": "lstm",
-    "loss": "cross-entropy",
-    "optimizer": "adam",
-    "epochs": 15,
-}
 
 
-class Extractor(nn.Module):
+class BackboneMap(nn.Module):
     """A frozen backbone's last feature map, flattened."""
 
     def __init__(self, name: str, pretrained: bool) -> None:
@@ -69,6 +64,11 @@ class Extractor(nn.Module):
             images = resized(images, config["input_size"][-1])
         mean, std = (images.new_tensor(config[key]).view(3, 1, 1) for key in ("mean", "std"))
         return self.net((three_channels(images) - mean) / std)[-1].flatten(1)
+
+    def gist(self, features: Tensor) -> Tensor:
+        """What familiarity is judged by: each channel's mean over the map."""
+        channels = self.net.feature_info.channels()[-1]
+        return features.unflatten(1, (channels, -1)).mean(2)
 
 
 class Head(nn.Module):
@@ -90,23 +90,26 @@ class _Epochs:
     averages: nn.ModuleDict
 
     def __init__(
-        self, head: Head, features: Tensor, labels: Tensor, settings: dict[str, Any]
+        self, head: Head, features: Tensor, labels: Tensor, settings: GradeSettings
     ) -> None:
-        self.head, self.features, self.labels, self.settings = head, features, labels, settings
+        self.head = head
+        self.features = features
+        self.labels = labels
+        self.settings = settings
         self.networks = nn.ModuleDict({"head": head})
-        self.optimizers = {"head": [OPTIMIZERS[settings["optimizer"]](head.parameters())]}
+        self.optimizers = {"head": [OPTIMIZERS[settings.optimizer](head.parameters())]}
         self.optimizers["head"][0].defaults["fused"] = False  # A few eager steps: no CUDA graph.
         self.averaged: dict[str, float] = {}
         self.steps_per_epoch = math.ceil(len(labels) / _BATCH)
 
     def draw(self, rng: np.random.Generator, moment: Moment) -> Batch:
         epoch, step = divmod(moment.step, self.steps_per_epoch)
-        order = np.random.default_rng([self.settings["seed"], epoch]).permutation(len(self.labels))
+        order = np.random.default_rng([self.settings.seed, epoch]).permutation(len(self.labels))
         return Batch({"rows": order[step * _BATCH : (step + 1) * _BATCH]})
 
     def losses(self, batch: dict[str, Tensor], variant: Hashable) -> Iterator[Loss]:
         logits = self.head(self.features[batch["rows"]])
-        yield Loss("head", LOSSES[self.settings["loss"]](logits, self.labels[batch["rows"]]))
+        yield Loss("head", LOSSES[self.settings.loss](logits, self.labels[batch["rows"]]))
 
     def rate(self, moment: Moment) -> float:
         return 1.0
@@ -115,25 +118,25 @@ class _Epochs:
 class CnnLstmGrader:
     size = 200
 
-    def __init__(self, settings: dict[str, Any]) -> None:
+    def __init__(self, settings: GradeSettings) -> None:
         self.settings = settings
 
-    def extractor(self, pretrained: bool) -> nn.Module:
-        return Extractor(self.settings["backbone"], pretrained)
+    def extractor(self, pretrained: bool) -> BackboneMap:
+        return BackboneMap(self.settings.backbone, pretrained)
 
     def head(self, shape: tuple[int, int], classes: int) -> Head:
-        return Head(shape[1], classes, self.settings["cell"])
+        return Head(shape[1], classes, self.settings.cell)
 
     def fit(
         self, features: Tensor, labels: Tensor, groups: Array, classes: int, runtime: Runtime
     ) -> nn.Module:
-        torch.manual_seed(self.settings["seed"])
+        torch.manual_seed(self.settings.seed)
         head = self.head((features.shape[1], features.shape[2]), classes)
         # Thousands of raw features would saturate every gate within a step or two.
         head.centre.copy_(features.mean((0, 1)))
         head.scale.fill_(10 / float(features.var((0, 1), correction=0).sum().sqrt() + 1e-6))
         device = runtime.device
         job = _Epochs(head.to(device), features.to(device), labels.to(device), self.settings)
-        budget = Budget(0, self.settings["epochs"] * job.steps_per_epoch, time.monotonic())
-        fit(job, Runtime(device, torch.float32), budget, self.settings["seed"], title="Grading")
+        budget = Budget(0, self.settings.epochs * job.steps_per_epoch, time.monotonic())
+        fit(job, Runtime(device, torch.float32), budget, self.settings.seed, title="Grading")
         return head.cpu()

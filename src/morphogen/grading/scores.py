@@ -1,11 +1,19 @@
 """Agreement between grades, as positions on their scale."""
 
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from morphogen.data.timelapse import Array
-from morphogen.scoring import confusion, group_interval
+from morphogen.scoring import (
+    calibration_error,
+    confusion,
+    group_interval,
+    matrix_lines,
+    with_interval,
+)
 
 
 def accuracy(matrix: Array) -> float:
@@ -18,20 +26,41 @@ def balanced_accuracy(matrix: Array) -> float:
 
 
 def quadratic_kappa(matrix: Array) -> float:
-    costs = np.subtract.outer(*[np.arange(len(matrix))] * 2) ** 2
+    positions = np.arange(len(matrix))
+    costs = (positions[:, None] - positions) ** 2
     by_chance = (costs * np.outer(matrix.sum(1), matrix.sum(0))).sum() / matrix.sum()
     return float(1 - (costs * matrix).sum() / by_chance) if by_chance else 0.0
 
 
-def grade_scores(truth: Array, guess: Array, groups: Array, classes: int) -> dict[str, Any]:
+_MEASURES = (accuracy, quadratic_kappa, balanced_accuracy)
+
+
+def grade_scores(truth: Array, chances: Array, groups: Array) -> dict[str, Any]:
+    """One column's part of scores.json, from each sequence's chances of each grade."""
+    classes = chances.shape[1]
+    guess = chances.argmax(1)
+
+    def on_rows(measure: Callable[[Array], float], rows: Array) -> float:
+        return measure(confusion(truth[rows], guess[rows], classes))
+
     matrix = confusion(truth, guess, classes)
     scores: dict[str, Any] = {"sequences": len(truth), "groups": len(set(groups))}
-    for measure in (accuracy, quadratic_kappa, balanced_accuracy):
-
-        def on(rows: Array, measure: Any = measure) -> float:
-            return measure(confusion(truth[rows], guess[rows], classes))
-
+    for measure in _MEASURES:
         scores[measure.__name__] = measure(matrix)
-        scores[f"{measure.__name__}_interval"] = group_interval(on, groups)
-    commonest = float(matrix.sum(1).max() / matrix.sum())
-    return scores | {"commonest_grade_accuracy": commonest, "confusion": matrix.tolist()}
+        scores[f"{measure.__name__}_interval"] = group_interval(partial(on_rows, measure), groups)
+    scores["calibration_error"] = calibration_error(chances.max(1), guess == truth)
+    scores["commonest_grade_accuracy"] = float(matrix.sum(1).max() / matrix.sum())
+    scores["confusion"] = matrix.tolist()
+    return scores
+
+
+def score_lines(scores: dict[str, Any], names: Sequence[str]) -> list[str]:
+    kind = "synthetic sequences" if scores["synthetic"] else "sequences"
+    lines = [f"Cross-validated over {scores['groups']} groups ({scores['sequences']} {kind}):"]
+    for measure in _MEASURES:
+        name = measure.__name__
+        value = with_interval(scores[name], scores[f"{name}_interval"])
+        lines.append(f"  {name.replace('_', ' ')} {value}")
+    lines.append(f"  calibration error {scores['calibration_error']:.3f}")
+    lines.append(f"  always guessing the commonest grade: {scores['commonest_grade_accuracy']:.3f}")
+    return lines + matrix_lines(scores["confusion"], names)

@@ -49,21 +49,14 @@ class Selection:
             tolerance = max(tolerance, 0.02 * max(at))
         hours = 0.9 * float(np.quantile([np.ptp(s.times) for s in graded], 0.1, method="higher"))
         frames = int(0.9 * np.quantile(graded.lengths, 0.1, method="higher"))
-        return cls(sorted(at), tolerance, hours if graded.timed else None, frames)
+        return cls(sorted(map(float, at)), tolerance, hours if graded.timed else None, frames)
 
     def positions(self, sequence: TimeLapse, timed: bool) -> Array | str:
         """The frames to use, or why there are none."""
         times = sequence.times
         if not self.at:
-            if timed and self.shortest_hours is not None:
-                length, needed, unit = np.ptp(times), self.shortest_hours, "h"
-            else:
-                length, needed, unit = len(times), self.shortest_frames, "frames"
-            if length < needed:
-                return f"the recording ends too early: {length:g} {unit}, of {needed:.4g} needed"
-            return np.abs(times - np.linspace(times[0], times[-1], _WHOLE_FRAMES)[:, None]).argmin(
-                1
-            )
+            moments = np.linspace(times[0], times[-1], _WHOLE_FRAMES)
+            return self._shortfall(times, timed) or np.abs(times - moments[:, None]).argmin(1)
         if not timed:
             return "the recording has no times in hours; give --interval"
         gaps = np.abs(times - np.array(self.at)[:, None])
@@ -73,6 +66,15 @@ class Selection:
             if gap > self.tolerance + 1e-9:
                 return f"no frame lies within {self.tolerance:.3g} h of {hour:g} h"
         return np.asarray(gaps.argmin(1))
+
+    def _shortfall(self, times: Array, timed: bool) -> str:
+        early = "the recording ends too early"
+        if timed and self.shortest_hours is not None:
+            if np.ptp(times) < self.shortest_hours:
+                return f"{early}: {np.ptp(times):g} h, of {self.shortest_hours:.4g} needed"
+        elif len(times) < self.shortest_frames:
+            return f"{early}: {len(times)} frames, of {self.shortest_frames} needed"
+        return ""
 
     def rows(self, dataset: Dataset) -> tuple[dict[int, Array], dict[int, str]]:
         """Store rows for the sequences that can be graded, and reasons for the others."""

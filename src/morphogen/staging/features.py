@@ -12,7 +12,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from morphogen.data.timelapse import Array, Dataset, digest
+from morphogen.data.timelapse import Array, Dataset, digest, evenly
 from morphogen.nets.appearance import FEATURES, SHAPE, Appearance
 from morphogen.nets.trunk import Trunk
 from morphogen.staging.intensity import rescaled
@@ -114,6 +114,16 @@ class FeatureCache:
             values[:, :FEATURES], values[:, FEATURES:].float(), self.dataset[index].times
         )
 
+    def sample(self, index: int, count: int) -> Features:
+        """Only `count` evenly spaced frames, if the sequence has more, without their changes."""
+        times = self.dataset[index].times
+        picked = evenly(len(times), min(len(times), count))
+        if self.has(index) or len(picked) == len(times):
+            appearance = self[index].appearance[picked]
+        else:
+            appearance = self._extracted(index, picked)[:, :FEATURES].half()
+        return Features(appearance, torch.zeros(len(picked), CHANGES), times[picked])
+
     def has(self, index: int) -> bool:
         """Whether these features need no computing."""
         path = self._path(index)
@@ -130,8 +140,7 @@ class FeatureCache:
             return None
 
     def _compute(self, index: int) -> Array:
-        rows = self.dataset.starts[index] + np.arange(len(self.dataset[index]))
-        found = features_of(self._extract, self.dataset, rows, self.runtime).cpu()
+        found = self._extracted(index, np.arange(len(self.dataset[index])))
         appearance = found[:, :FEATURES]
         values = torch.cat([appearance, changes(appearance, found[:, FEATURES:])], 1).half().numpy()
         path = self._path(index)
@@ -140,8 +149,12 @@ class FeatureCache:
                 np.save(partial, values)
         return values
 
-    def _extract(self, images: Tensor) -> Tensor:
-        return self.appearance(self.rescaled(images))
+    def _extracted(self, index: int, frames: Array) -> Tensor:
+        def extract(images: Tensor) -> Tensor:
+            return self.appearance(self.rescaled(images))
+
+        rows = self.dataset.starts[index] + frames
+        return features_of(extract, self.dataset, rows, self.runtime).cpu()
 
     def _path(self, index: int) -> Path | None:
         if self.dataset.folder is None or not self.dataset.content_digest:

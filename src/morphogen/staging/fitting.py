@@ -1,74 +1,165 @@
-"""Train a stage model: fine-tune the classifier on frames, then learn the context."""
+"""Train a stage model, and score it across groups."""
 
-import time
-from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import asdict
-from pathlib import Path
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
-import torch
-import torch.nn.functional as F
-from torch import Tensor, nn
 
-from morphogen.data.timelapse import UNLABELLED, Dataset, evenly
-from morphogen.staging.model import StageModel, usual_stays
-from morphogen.staging.probe import features_of, fit_head
+from morphogen.cropping.progress import progress
+from morphogen.data.splits import fold_numbers
+from morphogen.data.timelapse import UNLABELLED, Array, Dataset
+from morphogen.nets.appearance import SHAPE, Appearance
+from morphogen.staging.cohorts import cohort_of
+from morphogen.staging.familiarity import Familiarity
+from morphogen.staging.features import FeatureCache, pretrained_appearance
+from morphogen.staging.intensity import brightness_table, mean_level
+from morphogen.staging.labels import labelled_sequences
+from morphogen.staging.manifest import StageManifest
+from morphogen.staging.model import Networks, StageModel
+from morphogen.staging.nuisance import is_late, measure_nuisance
+from morphogen.staging.quick import fit_stager
+from morphogen.staging.reading import SAMPLED_FRAMES, SAMPLED_SEQUENCES, Example
+from morphogen.staging.staged import Staged, longest_stays
+from morphogen.staging.stager import Stager
 from morphogen.training.budget import Budget
 from morphogen.training.device import Runtime
-from morphogen.training.frames import ORIENTATIONS, FrameSource, draw_offsets, oriented, shifted
-from morphogen.training.job import Batch, Loss, Moment
-from morphogen.training.loop import fit
-from morphogen.training.optimizers import adam
 
-_BATCH = 32
-# Generated frames show their stage more clearly than real ones, so they need more.
-_LOGIT_NOISE, _SYNTHETIC_LOGIT_NOISE = 0.5, 1.5
-_PROBE_FRAMES, _CONTEXT_FRAMES = 1000, 10_000
+FOLDS = 5
 
 
-class FineTuning:
-    """Each batch is shared equally among the datasets, so that extra data cannot drown the real."""
+class Training:
+    """The costly part, done once: the features of the data, and of varied copies of its frames.
 
-    averages: nn.ModuleDict
+    All `datasets` have the first one's stage names. The others are only ever trained on. Training
+    departs from the model `start`, if there is one.
+    """
 
-    def __init__(self, model: StageModel, datasets: Sequence[Dataset], symmetry: str) -> None:
-        self.classifier, self.size = model.classifier.requires_grad_(True), model.size
-        self.orientations = ORIENTATIONS[symmetry]
-        self.sources = [FrameSource(dataset, model.runtime) for dataset in datasets]
-        labels = [np.concatenate(dataset.labels) for dataset in datasets]
-        self.examples = [
-            (dataset.rows[own != UNLABELLED], own[own != UNLABELLED])
-            for dataset, own in zip(datasets, labels, strict=True)
+    def __init__(
+        self,
+        datasets: Sequence[Dataset],
+        runtime: Runtime,
+        budget: Budget,
+        symmetry: str = "mirror",
+        seed: int = 0,
+        start: StageModel | None = None,
+    ) -> None:
+        self.data = datasets[0]
+        self.runtime = runtime
+        self.seed = seed
+        self.appearance = _appearance_of(start) if start else pretrained_appearance(runtime)
+        self.start = start.networks if start and isinstance(start.networks, Networks) else None
+        self.pixels = start.pixels if start and self.start else self.data.pixels
+        self.level = start.manifest.level if start and self.start else mean_level(self.data)
+        self.labelled = labelled_sequences(self.data)
+        cache = self._cache(self.data)
+        self.examples = _labelled_examples(cache, first_group=0)
+        for extra in datasets[1:]:
+            first_group = max(self.data.groups.max(), *(e.group for e in self.examples)) + 1
+            added = _labelled_examples(self._cache(extra), first_group)
+            self.examples += [replace(example, extra=True) for example in added]
+        self.nuisance = measure_nuisance(cache, self.labelled.tolist(), symmetry, budget, seed)
+        self.unlabelled = self._unlabelled_examples(cache, budget)
+
+    def _cache(self, dataset: Dataset) -> FeatureCache:
+        brightness = brightness_table(dataset, self.pixels, self.level)
+        return FeatureCache(dataset, self.runtime, self.appearance, brightness)
+
+    def _unlabelled_examples(self, cache: FeatureCache, budget: Budget) -> list[Example]:
+        others = np.setdiff1d(np.arange(len(self.data)), self.labelled)
+        room = max(0, SAMPLED_SEQUENCES - len(self.labelled))
+        chosen = np.random.default_rng(self.seed).permutation(others)[:room]
+        examples = []
+        with progress("Unlabelled sequences", len(chosen)) as advance:
+            for index in chosen.tolist():
+                if is_late(budget):
+                    break
+                features = cache.sample(index, SAMPLED_FRAMES)
+                labels = np.full(len(features), UNLABELLED)
+                examples.append(Example(features, labels, int(self.data.groups[index])))
+                advance()
+        return examples
+
+    def _stager(self, hidden_groups: Array) -> Stager:
+        hidden = set(hidden_groups.tolist())
+        shown = [e for e in (*self.examples, *self.unlabelled) if e.group not in hidden]
+        reader = self.start.stager.reader if self.start else None
+        return fit_stager(shown, len(self.data.stage_names), self.nuisance, reader, self.seed)
+
+    def inherited(self) -> Array:
+        """For each sequence, whether the model that this starts from learnt from its group."""
+        groups = [
+            example.group
+            for example in self.examples
+            if self.start
+            and self.start.familiarity.of(example.features.appearance[:, SHAPE]).trained_on
         ]
-        self.networks = nn.ModuleDict({"classifier": self.classifier})
-        self.optimizers = {
-            "classifier": [
-                adam(self.classifier.trunk.parameters(), model.runtime, 3e-4),
-                adam(self.classifier.head.parameters(), model.runtime, 2e-3, decay=0.1),
-            ]
-        }
-        self.averaged = {"classifier": 0.995}
+        return np.isin(self.data.groups, groups)
 
-    def draw(self, rng: np.random.Generator, moment: Moment) -> Batch:
-        arrays, labels = {}, []
-        for index, (rows, own) in enumerate(self.examples):
-            chosen = rng.integers(len(rows), size=_BATCH // len(self.examples))
-            arrays[f"frames{index}"] = self.sources[index].request(rows[chosen])
-            labels.append(own[chosen])
-        arrays["labels"] = np.concatenate(labels)
-        count = len(arrays["labels"])
-        arrays["turns"] = rng.integers(self.orientations, size=count)
-        arrays["offsets"] = draw_offsets(rng, count, self.size)
-        return Batch(arrays)
+    def cross_validate(self, measurable: Array) -> list[Staged]:
+        """Stage the labelled sequences marked `measurable`, each by a fit without its group."""
+        examples = dict(zip(self.labelled.tolist(), self.examples, strict=False))
+        indices = self.labelled[measurable[self.labelled]]
+        folds = fold_numbers(self.data.groups[indices], FOLDS, self.seed)
+        staged = {}
+        for fold in np.unique(folds):
+            held = indices[folds == fold].tolist()
+            proposals = self._stager(self.data.groups[held]).propose(
+                [examples[index].features for index in held],
+                cohorts=[cohort_of(self.data[index]) for index in held],
+            )
+            for index, one in zip(held, proposals, strict=True):
+                staged[index] = Staged(
+                    self.data[index],
+                    self.data.stage_names,
+                    one.stages,
+                    one.confidence,
+                    one.logits.argmax(1),
+                    [],
+                    one.onsets,
+                )
+        return [staged[index] for index in indices]
 
-    def losses(self, batch: dict[str, Tensor], variant: Hashable) -> Iterator[Loss]:
-        parts = [source.images(batch[f"frames{i}"]) for i, source in enumerate(self.sources)]
-        images = shifted(oriented(torch.cat(parts), batch["turns"]), batch["offsets"])
-        logits = self.classifier(images)
-        yield Loss("classifier", F.cross_entropy(logits, batch["labels"], label_smoothing=0.02))
+    def model(self) -> StageModel:
+        """The model fitted on everything."""
+        stager = self._stager(np.array([]))
+        familiarity = Familiarity.learn(
+            [example.features.appearance[:, SHAPE] for example in self.examples],
+            np.array([example.group for example in self.examples]),
+        )
+        if self.start:
+            familiarity = familiarity.joined(self.start.familiarity)
+        data = self.data
+        manifest = StageManifest(
+            stage_names=list(data.stage_names),
+            size=data.size,
+            pixels=self.pixels,
+            longest_hours=max(float(one.times[-1]) for one in data) if data.timed else None,
+            longest_stay=longest_stays(data, as_shares=False),
+            longest_share=longest_stays(data, as_shares=True),
+            level=self.level,
+            schedules=len(stager.ordering.schedules.shares),
+            remembered_frames=len(familiarity.remembered),
+        )
+        return StageModel(manifest, self.runtime, Networks(self.appearance, stager, familiarity))
 
-    def rate(self, moment: Moment) -> float:
-        return min((moment.step + 1) / 30, 1 - moment.progress)
+
+def _appearance_of(model: StageModel) -> Appearance:
+    """A model of version 1 passes on its fine-tuned ResNet."""
+    if isinstance(model.networks, Networks):
+        return model.networks.appearance
+    return model.runtime.place(Appearance(model.networks.classifier.trunk))
+
+
+def _labelled_examples(cache: FeatureCache, first_group: int) -> list[Example]:
+    dataset = cache.dataset
+    indices = labelled_sequences(dataset).tolist()
+    examples = []
+    with progress("Labelled sequences", len(indices)) as advance:
+        for index in indices:
+            group = first_group + int(dataset.groups[index])
+            examples.append(Example(cache[index], dataset.labels[index], group))
+            advance()
+    return examples
 
 
 def fit_stage_model(
@@ -77,56 +168,6 @@ def fit_stage_model(
     budget: Budget,
     symmetry: str = "mirror",
     seed: int = 0,
-    folder: Path | None = None,
-    frames_to_score: int = 0,
 ) -> StageModel:
-    """All datasets have the first one's stage names. Time is kept for `frames_to_score`."""
-    first = datasets[0]
-    description = {
-        "stage_names": first.stage_names,
-        "size": first.size,
-        "pixels": asdict(first.pixels),
-        "longest_hours": max(float(s.times[-1]) for s in first) if first.timed else None,
-        **usual_stays(first),
-    }
-    torch.manual_seed(seed)
-    model = StageModel(description, runtime, pretrained=True)
-    job = FineTuning(model, datasets, symmetry)
-    rows, labels = job.examples[0]
-    chosen, began = evenly(len(rows), min(len(rows), _PROBE_FRAMES)), time.monotonic()
-    features = features_of(model.classifier.features, first, rows[chosen], runtime)
-    seconds_per_frame = (time.monotonic() - began) / len(chosen)
-    # A head that already fits keeps the first gradients from wrecking the pretrained features.
-    fit_head(model.classifier.head, features, runtime.tensor(labels[chosen]), seed, steps=150)
-    model.classifier.requires_grad_(True)
-    samples = [_context_sample(dataset, _CONTEXT_FRAMES // len(datasets)) for dataset in datasets]
-    closing = 3 + seconds_per_frame * (frames_to_score + sum(s.lengths.sum() for s in samples))
-    averages, _ = fit(job, runtime, budget, seed, folder, title="Staging", closing_seconds=closing)
-    model.classifier.load_state_dict(averages["classifier"].state_dict())
-    _fit_context(model, samples, seed)
-    return model.requires_grad_(False)
-
-
-def _context_sample(dataset: Dataset, frames: int) -> Dataset:
-    labelled = np.flatnonzero([(labels != UNLABELLED).any() for labels in dataset.labels])
-    count = max(8, int(frames / dataset.lengths[labelled].mean()))
-    return dataset.subset(labelled[evenly(len(labelled), min(len(labelled), count))])
-
-
-def _fit_context(model: StageModel, datasets: Sequence[Dataset], seed: int) -> None:
-    """On each sequence with and without its times, since later data may have none."""
-    rng, features, labels = np.random.default_rng(seed), [], []
-    for dataset in datasets:
-        noise = _SYNTHETIC_LOGIT_NOISE if dataset.synthetic else _LOGIT_NOISE
-        for sequence, logits, own in zip(
-            dataset, model.frame_logits(dataset), dataset.labels, strict=True
-        ):
-            times = sequence.times if dataset.timed else None
-            for clock in (times, times, times, None):
-                # The classifier has seen these frames; noise makes it as unsure as on new ones.
-                noisy = logits + rng.normal(0, noise, logits.shape)
-                features.append(model.context_of(noisy, clock)[own != UNLABELLED])
-                labels.append(own[own != UNLABELLED])
-    inputs, wanted = (model.runtime.tensor(np.concatenate(part)) for part in (features, labels))
-    torch.manual_seed(seed)
-    fit_head(model.context, inputs, wanted, seed, steps=2000, noise=0.05)
+    """A model of the first dataset's stages, which learns from the other datasets too."""
+    return Training(datasets, runtime, budget, symmetry, seed).model()

@@ -9,6 +9,7 @@ from morphogen.data.options import MAX_STAGES
 from morphogen.data.timelapse import UNLABELLED, Array, Dataset
 from morphogen.errors import require_range
 from morphogen.staging.decoding import viterbi
+from morphogen.staging.onsets import onset_ranges
 
 USUAL_SPANS = 5
 
@@ -30,16 +31,16 @@ def time_spans(times: Array, count: int) -> Array:
 def stages_of(dataset: Dataset, spans: int | None = None) -> Stages:
     """Asking for `spans` sets the labels aside, as TD-GAN's comparisons do."""
     require_range("--stages", spans, 2, MAX_STAGES)
-    if spans is None and len(dataset.stage_names) > 1 and _has_labels(dataset):
+    if spans is None and len(dataset.stage_names) > 1 and labelled_sequences(dataset).size:
         return Stages(dataset.stage_names, dataset.labels, True)
     count = spans or USUAL_SPANS
     labels = [time_spans(sequence.times, count) for sequence in dataset]
     return Stages([str(span + 1) for span in range(count)], labels, False)
 
 
-def _has_labels(dataset: Dataset) -> bool:
-    """A subset keeps the stage names even when it has none of the labelled frames."""
-    return any((labels >= 0).any() for labels in dataset.labels)
+def labelled_sequences(dataset: Dataset) -> Array:
+    """Their indices. A subset keeps the stage names even when it has none of them."""
+    return np.flatnonzero([(labels != UNLABELLED).any() for labels in dataset.labels])
 
 
 def in_order(labels: Array) -> Array:
@@ -50,3 +51,8 @@ def in_order(labels: Array) -> Array:
     ordered = labels.copy()
     ordered[known] = viterbi(np.eye(labels.max() + 1)[labels[known]])
     return ordered
+
+
+def known_ranges(labels: Array, stages: int) -> Array:
+    """The `onset_ranges` that labels allow for every stage but the first."""
+    return onset_ranges(in_order(labels), stages)[1:]

@@ -1,120 +1,125 @@
-"""A stage model: the classifier, context over time, and decoding in order."""
+"""A stage model: frozen features, the stager on top of them, and what it is familiar with."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import pairwise
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
-from scipy.ndimage import median_filter
-from scipy.special import softmax
 from torch import nn
 
-from morphogen.data.timelapse import Array, Dataset, Pixels, TimeLapse
-from morphogen.nets.stage_classifier import StageClassifier, StageHead
+from morphogen.cropping.progress import progress
+from morphogen.data.timelapse import UNLABELLED, Dataset, TimeLapse
+from morphogen.nets.appearance import SHAPE, Appearance
 from morphogen.nets.trunk import Trunk
-from morphogen.staging.context import context_features, context_size
-from morphogen.staging.decoding import viterbi
-from morphogen.staging.probe import features_of
-from morphogen.storage import PathLike, read_manifest
-from morphogen.training.checkpoint import WEIGHTS, load_tensors
+from morphogen.staging.cohorts import cohort_of
+from morphogen.staging.familiarity import UNLIKE, Familiarity, Likeness, channel_note
+from morphogen.staging.features import FeatureCache
+from morphogen.staging.intensity import brightness_table
+from morphogen.staging.manifest import StageManifest
+from morphogen.staging.staged import Staged, course_flags
+from morphogen.staging.stager import Proposal, Stager
+from morphogen.staging.version1 import Version1
+from morphogen.storage import PathLike
+from morphogen.training.checkpoint import WEIGHTS, load_tensors, load_weights, save_tensors
 from morphogen.training.device import Runtime, choose_runtime
 from morphogen.weights import RESNET, network
 
-STAGE_MODEL = "stage model"
 
+class Networks(nn.Module):
+    """Only `appearance` runs on the device. The rest is too small to gain from it."""
 
-@dataclass(frozen=True)
-class Staged:
-    """One sequence's stages, as positions in the model's `stage_names`."""
-
-    sequence: TimeLapse
-    stages: Array
-    confidence: Array
-    undecoded: Array  # The likeliest stage of each frame, with context but in any order.
-    single_frame: Array  # The same from each picture alone.
-    flags: list[str]
-
-
-class StageModel(nn.Module):
-    """`description` is what `fit_stage_model` found out about the training data."""
-
-    def __init__(self, description: dict[str, Any], runtime: Runtime, pretrained: bool) -> None:
+    def __init__(self, appearance: Appearance, stager: Stager, familiarity: Familiarity) -> None:
         super().__init__()
-        self.description, self.runtime = description, runtime
-        self.stage_names: list[str] = list(description["stage_names"])
-        self.size, self.pixels = int(description["size"]), Pixels(**description["pixels"])
-        count = len(self.stage_names)
-        self.classifier = StageClassifier(Trunk(network(RESNET, pretrained), 3), count, True)
-        self.context = StageHead(context_size(count), count)
-        runtime.place(self)
+        self.appearance = appearance
+        self.stager = stager
+        self.familiarity = familiarity
+
+
+class StageModel:
+    """A trained stage model. `StageModel.load` opens one."""
+
+    def __init__(
+        self, manifest: StageManifest, runtime: Runtime, networks: Networks | Version1
+    ) -> None:
+        self.manifest = manifest
+        self.runtime = runtime
+        self.networks = networks
+        self.stage_names = manifest.stage_names
+        self.size = manifest.size
+        self.pixels = manifest.pixels
 
     @classmethod
     def load(cls, folder: PathLike, device: str = "auto") -> "StageModel":
-        description = read_manifest(Path(folder), STAGE_MODEL)
-        tensors, _ = load_tensors(Path(folder) / WEIGHTS)
-        model = cls(description, choose_runtime(device), False)
-        model.load_state_dict(tensors)
-        return model
+        """Open the model in `folder`.
 
-    def frame_logits(self, dataset: Dataset) -> list[Array]:
-        logits = features_of(self.classifier, dataset, dataset.rows, self.runtime)
-        return np.split(logits.cpu().numpy(), np.cumsum(dataset.lengths)[:-1])
-
-    def context_of(self, logits: Array, times: Array | None) -> Array:
-        longest = self.description["longest_hours"]
-        return context_features(logits, times / longest if longest and times is not None else None)
-
-    @torch.no_grad()
-    def stage(self, dataset: Dataset) -> Iterator[Staged]:
-        for sequence, logits in zip(dataset, self.frame_logits(dataset), strict=True):
-            features = self.context_of(logits, sequence.times if dataset.timed else None)
-            evidence = self.context(self.runtime.tensor(features)).log_softmax(1).cpu().numpy()
-            path = viterbi(evidence)
-            yield Staged(
-                sequence,
-                path,
-                np.exp(evidence[np.arange(len(path)), path]),
-                evidence.argmax(1),
-                logits.argmax(1),
-                self._flags(logits, sequence.times, dataset.timed),
-            )
-
-    def _flags(self, logits: Array, times: Array, timed: bool) -> list[str]:
-        """From the pictures alone: context and decoding both pull towards a normal course."""
-        flags, count = [], len(self.stage_names)
-        expected = softmax(logits, 1) @ np.arange(count)
-        steady = median_filter(expected, max(3, len(expected) // 20), mode="nearest")
-        if (np.maximum.accumulate(steady) - steady).max() > max(1.4, count / 4) - 0.8 * (count < 4):
-            flags.append("out of order")
-        path = viterbi(logits)
-        stay = times[-1] - times[path == path[-1]][0]
-        if timed and self.description["longest_hours"]:
-            usual = self.description["longest_stay"][path[-1]]
+        Raises:
+            MorphogenError: The folder holds no stage model, or a damaged one.
+        """
+        manifest = StageManifest.read(folder)
+        path = Path(folder) / WEIGHTS
+        tensors, _ = load_tensors(path)
+        runtime = choose_runtime(device)
+        trunk = Trunk(network(RESNET, pretrained=False), 3)
+        networks: Networks | Version1
+        if manifest.version_1:
+            networks = Version1(manifest, runtime, trunk)
         else:
-            share = self.description["longest_share"][path[-1]]
-            usual = share and min(0.6, share) * (times[-1] - times[0])
-        if not flags and usual and len(times) > 2 and stay > 1.5 * usual:
-            flags.append(f"arrested at {self.stage_names[path[-1]]}")
-        return flags
+            networks = Networks(
+                runtime.place(Appearance(trunk)),
+                Stager.empty(len(manifest.stage_names), manifest.schedules),
+                Familiarity(torch.zeros(manifest.remembered_frames, SHAPE.stop)),
+            )
+        load_weights(networks, tensors, path)
+        return cls(manifest, runtime, networks)
 
+    def save(self, folder: Path) -> None:
+        self.manifest.write(folder)
+        save_tensors(folder / WEIGHTS, self.networks.state_dict())
 
-def onsets(stages: Array, times: Array) -> dict[int, float]:
-    """When each stage that occurs is first seen."""
-    found, first = np.unique(stages, return_index=True)
-    return {int(s): float(times[i]) for s, i in zip(found, first, strict=True) if s >= 0}
+    def stage(self, dataset: Dataset, answer_all: bool = False) -> list[Staged]:
+        """Stage each sequence. Only `answer_all` answers for what is unlike the training data."""
+        networks = self.networks
+        if isinstance(networks, Version1):
+            return networks.stage(dataset)
+        mismatch = channel_note(dataset.pixels, self.pixels)
+        if mismatch:
+            return [Staged.blank(one, self.stage_names, mismatch, np.inf) for one in dataset]
+        brightness = brightness_table(dataset, self.pixels, self.manifest.level)
+        cache = FeatureCache(dataset, self.runtime, networks.appearance, brightness, hold=False)
+        likenesses, readings = [], {}
+        with progress("Staging", len(dataset)) as advance:
+            for index, features in enumerate(cache):
+                likeness = networks.familiarity.of(features.appearance[:, SHAPE])
+                likenesses.append(likeness)
+                if likeness.familiar or answer_all:
+                    reading = networks.stager.read(features, cohort_of(dataset[index]))
+                    strange = likeness.strange_frames
+                    readings[index] = reading if answer_all else reading.without(strange)
+                advance()
+        proposals = dict(zip(readings, networks.stager.order(list(readings.values())), strict=True))
+        trained_groups = dataset.groups[[likeness.trained_on for likeness in likenesses]]
+        trained_on = np.isin(dataset.groups, trained_groups).tolist()
+        return [
+            replace(
+                self._result(dataset[index], dataset.timed, likeness, proposals.get(index)),
+                trained_on=trained_on[index],
+            )
+            for index, likeness in enumerate(likenesses)
+        ]
 
-
-def usual_stays(dataset: Dataset) -> dict[str, list[float | None]]:
-    """For each stage, how long nearly all specimens that went on took to leave it."""
-    stays: list[list[tuple[float, float]]] = [[] for _ in dataset.stage_names]
-    for sequence, labels in zip(dataset, dataset.labels, strict=True):
-        began = list(onsets(labels, sequence.times).items())
-        for (stage, start), (_, end) in pairwise(began):
-            stays[stage].append((end - start, (end - start) / np.ptp(sequence.times)))
-    return {
-        name: [float(np.quantile(np.array(own)[:, i], 0.95)) if own else None for own in stays]
-        for i, name in enumerate(("longest_stay", "longest_share"))
-    }
+    def _result(
+        self, sequence: TimeLapse, timed: bool, likeness: Likeness, proposal: Proposal | None
+    ) -> Staged:
+        if proposal is None:
+            return Staged.blank(sequence, self.stage_names, UNLIKE, likeness.distance)
+        answered = proposal.stages != UNLABELLED
+        return Staged(
+            sequence,
+            self.stage_names,
+            proposal.stages,
+            proposal.confidence,
+            np.where(answered, proposal.logits.argmax(1), UNLABELLED),
+            course_flags(proposal.logits[answered], sequence.times[answered], timed, self.manifest),
+            proposal.onsets,
+            likeness.distance,
+        )

@@ -38,6 +38,14 @@ class Reading:
     group: int = -1
     start: float = 0.0  # The recording's start and span, as shares of a labelled one.
     span: float = 1.0
+    blank: Array | None = None  # Frames that get no answer.
+
+    def without(self, frames: Array) -> "Reading":
+        """The same, but the marked frames say nothing and get no answer."""
+        marked = torch.from_numpy(frames)[:, None]
+        logits = self.logits.masked_fill(marked, 0)
+        change = self.change.masked_fill(marked | marked.roll(1), 0)
+        return replace(self, logits=logits, change=change, blank=frames)
 
     @property
     def shares(self) -> Array:

@@ -19,8 +19,8 @@ _VIEW_WEIGHTS = ((SHAPE, 1.0), (COLOUR, 1.5))
 _LIGHT_NOISE = 0.15
 _NUISANCE_WEIGHT = 1000.0
 
-_SAMPLED_SEQUENCES = 600
-_SAMPLED_FRAMES = 16  # Of each.
+SAMPLED_SEQUENCES = 600
+SAMPLED_FRAMES = 16  # Of each.
 _SHORTEST_COURSE = 6  # Fewer frames say little about what changes in time.
 _PHASES = 8
 _PHASE_WIDTH = 0.12
@@ -69,13 +69,11 @@ class Basis:
     """
 
     def __init__(self, examples: Sequence[Example], nuisance: Tensor | None = None) -> None:
-        chosen = [
-            examples[i] for i in evenly(len(examples), min(len(examples), _SAMPLED_SEQUENCES))
-        ]
+        chosen = [examples[i] for i in evenly(len(examples), min(len(examples), SAMPLED_SEQUENCES))]
         frames, places, groups = [], [], []
         for example in chosen:
             length = len(example.features)
-            rows = evenly(length, min(length, _SAMPLED_FRAMES))
+            rows = evenly(length, min(length, SAMPLED_FRAMES))
             frames.append(example.features.appearance[rows].float())
             places.append((rows + 0.5) / length if length >= _SHORTEST_COURSE else rows * np.nan)
             groups.append(np.full(len(rows), example.group))

@@ -1,4 +1,4 @@
-"""The stage model's trained part, which fits on cached features in a second or two."""
+"""The stage model's trained part, which turns features into stages and onsets."""
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
@@ -9,18 +9,15 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from morphogen.data.splits import fold_numbers
 from morphogen.data.timelapse import UNLABELLED, Array
-from morphogen.errors import require
-from morphogen.scoring import best_temperature
-from morphogen.staging.cohorts import SMALLEST_COHORT, cohort_window
+from morphogen.staging.cohorts import MOMENTS, SMALLEST_COHORT, cohort_window
 from morphogen.staging.features import Features
-from morphogen.staging.labels import in_order
-from morphogen.staging.onsets import Onset, onset_ranges, onsets_of
-from morphogen.staging.ordering import Batch, Ordering, Reading, fit_ordering
-from morphogen.staging.reading import Basis, Example, FrameReader, fit_reader
+from morphogen.staging.labels import known_ranges
+from morphogen.staging.onsets import Onset, onsets_of
+from morphogen.staging.ordering import Batch, Ordering, Reading
+from morphogen.staging.reading import FrameReader
+from morphogen.staging.schedules import Schedules
 
-_INNER_FOLDS = 4
 _BOUNDS = (0.05, 0.95)  # The chances that an onset had come by its earliest and its latest time.
 _BATCH_FRAMES = 4000  # Their sums stay in the processor's cache.
 _LEAST_CHANCE = 1e-4  # Labels have slips, so no stage is ever ruled out.
@@ -45,7 +42,7 @@ class Proposal:
     logits: Array
 
 
-def _stage_logits(begun: Tensor) -> Tensor:
+def stage_logits(begun: Tensor) -> Tensor:
     """(T, stages), from the chance (onsets, T) that each onset has come by each frame."""
     at_least = F.pad(F.pad(begun.T, (1, 0), value=1), (0, 1))
     return (-at_least.diff(dim=1)).clamp(min=_LEAST_CHANCE).log()
@@ -61,6 +58,15 @@ class Stager(nn.Module):
         self.reader = reader
         self.ordering = ordering
         self.register_buffer("temperature", torch.tensor(float(temperature)))
+
+    @classmethod
+    def empty(cls, stages: int, schedules: int) -> "Stager":
+        """One of this size, to load weights into."""
+        shares = torch.zeros(schedules, stages - 1)
+        progress = torch.zeros(schedules, len(MOMENTS))
+        return cls(
+            FrameReader(stages), Ordering(Schedules(shares, torch.ones(schedules), progress))
+        )
 
     def read(self, features: Features, cohort: Hashable = None) -> Reading:
         return Reading(features.times, features.change, self.reader(features.appearance), cohort)
@@ -82,7 +88,7 @@ class Stager(nn.Module):
         readings = [self.read(*pair) for pair in zip(sequences, cohorts, strict=True)]
         for index, labels in enumerate(known or []):
             if labels is not None:
-                ranges = _ranges(labels, self.reader.out_features)
+                ranges = known_ranges(labels, self.reader.out_features)
                 readings[index] = replace(readings[index], ranges=ranges)
         return self.order(readings)
 
@@ -116,13 +122,17 @@ class Stager(nn.Module):
     def _proposal(self, reading: Reading, chances: Tensor) -> Proposal:
         times = reading.times
         cumulative = chances.cumsum(1)[:, : len(times)]
-        calibrated = (_stage_logits(cumulative) / self.temperature).softmax(1).numpy()
+        calibrated = (stage_logits(cumulative) / self.temperature).softmax(1).numpy()
         begun = cumulative.numpy()
         stages = np.maximum.accumulate((begun > 0.5).sum(0))  # Each onset is at its median.
         doubt = np.stack([(begun < bound).sum(1) for bound in _BOUNDS], 1)
+        confidence = calibrated[np.arange(len(times)), stages]
+        if reading.blank is not None:
+            stages[reading.blank] = UNLABELLED
+            confidence[reading.blank] = np.nan
         return Proposal(
             stages,
-            calibrated[np.arange(len(times)), stages],
+            confidence,
             onsets_of(stages, times, len(begun) + 1, np.vstack([[0, 0], doubt])),
             float(np.minimum(begun, 1 - begun).clip(0).sum(1).mean()),
             reading.logits.numpy(),
@@ -138,96 +148,3 @@ def _of_like_length(lengths: Sequence[int]) -> Iterator[list[int]]:
         batch.append(index)
     if batch:
         yield batch
-
-
-def _ranges(labels: Array, stages: int) -> Array:
-    return onset_ranges(in_order(labels), stages)[1:]
-
-
-def fit_stager(
-    examples: Sequence[Example],
-    stages: int,
-    nuisance: Tensor | None = None,
-    start: FrameReader | None = None,
-    seed: int = 0,
-) -> Stager:
-    """Fit a stager. With two labelled groups or more, it is also tuned and calibrated across them.
-
-    Args:
-        examples: Labelled sequences, and any unlabelled ones.
-        stages: The number of stages.
-        nuisance: Changes of appearance that mean nothing; see `Basis`.
-        start: Another model's reader, to depart from no further than the labels demand.
-        seed: Deals the groups into folds.
-
-    Raises:
-        MorphogenError: There are fewer than 2 stages, or no labels.
-    """
-    real = [example for example in examples if example.labelled and not example.extra]
-    require(real and stages > 1, "The data needs frames labelled with 2 stages or more.")
-    start = start or FrameReader(stages)
-    basis = Basis(examples, nuisance)
-    reader = fit_reader(examples, basis, start)
-    groups = np.array([example.group for example in real])
-    folds = fold_numbers(groups, _INNER_FOLDS, seed)
-    unseen = bool(folds.any())
-    readers = [
-        fit_reader(real, basis, start, set(groups[folds == fold])) if unseen else reader
-        for fold in range(folds.max() + 1)
-    ]
-    readings = [
-        Reading(
-            example.features.times,
-            example.features.change,
-            readers[fold](example.features.appearance),
-            ranges=_ranges(example.labels, stages),
-            group=example.group,
-        )
-        for example, fold in zip(real, folds, strict=True)
-    ]
-    ordering, tuned = fit_ordering(readings, unseen)
-    return Stager(reader, ordering, _temperature(ordering, tuned) if tuned else 1)
-
-
-def _temperature(ordering: Ordering, batch: Batch) -> float:
-    """What makes the chances of the frames in a labelled batch come true."""
-    lengths = batch.chain.lengths
-    anywhere = torch.stack([0 * lengths, lengths], 1)[:, None].expand_as(batch.ranges)
-    posterior = ordering.posterior(replace(batch, ranges=anywhere))
-    logits, truth = [], []
-    for chances, ranges, length in zip(posterior, batch.ranges, lengths, strict=True):
-        frames = torch.arange(int(length))[:, None]
-        at_most = (ranges[:, 0] <= frames).sum(1)
-        at_least = (ranges[:, 1] <= frames).sum(1)
-        logits.append(_stage_logits(chances.cumsum(1)[:, :length]))
-        truth.append(torch.where(at_least == at_most, at_least, UNLABELLED))
-    labels = torch.cat(truth)
-    known = labels != UNLABELLED
-    return best_temperature(torch.cat(logits)[known].numpy(), labels[known].numpy())
-
-
-def quick_fit(
-    features: Sequence[Features],
-    labels: Sequence[Array | None],
-    stages: int,
-    groups: Sequence[int] | Array | None = None,
-    nuisance: Tensor | None = None,
-) -> Stager:
-    """Fit a stager while the user waits.
-
-    Args:
-        features: Of the labelled sequences, and of as many unlabelled ones as are at hand.
-        labels: For each of those, None or each frame's stage, with UNLABELLED for unknown.
-        stages: The number of stages, counting the one that recordings start in.
-        groups: A number for each sequence's group. By default each is a group by itself.
-        nuisance: From `measure_nuisance`. It makes the stager heed light and orientation less.
-
-    Raises:
-        MorphogenError: There are fewer than 2 stages, or no labels.
-    """
-    numbers = range(len(features)) if groups is None else groups
-    examples = [
-        Example(one, np.full(len(one), UNLABELLED) if own is None else own, int(group))
-        for one, own, group in zip(features, labels, numbers, strict=True)
-    ]
-    return fit_stager(examples, stages, nuisance)

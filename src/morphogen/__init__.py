@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from morphogen.commands.evaluate import evaluate
     from morphogen.commands.generate import generate
     from morphogen.commands.prepare import prepare
+    from morphogen.commands.tempo import tempo
     from morphogen.commands.train import train
     from morphogen.data.loading import load
     from morphogen.data.simulator import simulate
@@ -39,6 +40,7 @@ _HOMES = {
     "prepare": "commands.prepare",
     "simulate": "data.simulator",
     "simulate_field": "data.simulator_fields",
+    "tempo": "commands.tempo",
     "train": "commands.train",
 }
 __all__ = [
@@ -60,6 +62,7 @@ __all__ = [
     "simulate",
     "simulate_field",
     "stage",
+    "tempo",
     "train",
 ]
 

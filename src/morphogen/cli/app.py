@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from typer import Argument, Option, Typer
 
 import morphogen
-from morphogen.cli import labelling
+from morphogen.cli import labelling, tempo
 from morphogen.cli.crop import crop
 from morphogen.cli.options import (
     DataPath,
@@ -193,3 +193,4 @@ def benefit(
 
 app.add_typer(labelling.stage, name="stage")
 app.add_typer(labelling.grade, name="grade")
+app.command(epilog=tempo.EXAMPLE)(tempo.tempo)

@@ -49,9 +49,11 @@ def controls(data, most, only):
     print("  verdict on unseen:", [answer["word"] for answer in plain["verdict"]])
     for measure in ("frame_distance", "video_distance"):
         print(f"  unseen, {measure}:", plain["measures"][measure])
-    show("  unseen, identity", plain["identity"], low=0.85)
+    show("  unseen, good answers", sum(a["rating"] == "good" for a in plain["verdict"]), low=5)
+    show("  unseen, identity", plain["identity"])
     show("  unseen, variety", plain["variety"], low=0.85)
-    show("  unseen, copies", plain["copies"], high=0.05)
+    chance = plain["measures"]["copies"]["real"]["value"]
+    show("  unseen, copies", plain["copies"], high=chance + 0.05)
     for name, result in found.items():
         show_control(name, result, plain)
 
@@ -67,7 +69,7 @@ def show_control(name, result, plain):
         show(f"  {name}, variety", result["variety"], high=0.5)
         print(f"    in its looks alone: {result['measures']['variety_of_looks']['value']:.2f}")
     if name in CHANGES_OF_IDENTITY:
-        show(f"  {name}, identity", result["identity"], high=0.85)
+        show(f"  {name}, identity", result["identity"], high=0.9)
         print("   ", result["verdict"][4]["word"])
     if name in COPIES:
         show(f"  {name}, copies", result["copies"], low=0.95)

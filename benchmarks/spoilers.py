@@ -50,9 +50,19 @@ def _recoloured(clips: Array, rng: np.random.Generator) -> Array:
     side = clips.shape[2]
     middle = slice(round(0.4 * side), round(0.6 * side))
     colours = clips[:, :, middle, middle].mean((2, 3), keepdims=True)
-    axis = np.linspace(-1, 1, side)
+    return _shifted_late(clips, _others(colours) - colours)
+
+
+def _tinted(clips: Array, rng: np.random.Generator) -> Array:
+    """Midway, the centre takes a tint of its own: a change even where all share one colour."""
+    count, frames, *_, channels = clips.shape
+    return _shifted_late(clips, rng.normal(0, 25, (count, 1, 1, 1, channels)).repeat(frames, 1))
+
+
+def _shifted_late(clips: Array, colours: Array) -> Array:
+    axis = np.linspace(-1, 1, clips.shape[2])
     centre = np.exp(-((np.hypot(axis[:, None], axis) / 0.4) ** 4))[..., None]
-    shift = (_others(colours) - colours) * centre
+    shift = colours * centre
     shift[:, : _late(clips)] = 0
     return _bytes(clips + shift)
 
@@ -116,9 +126,18 @@ CONTROLS: dict[str, Spoiler] = {
     "spliced": _spliced,
     "cross-faded": _cross_faded,
     "recoloured": _recoloured,
+    "tinted": _tinted,
     "blotted": _blotted,
     "restless": _restless,
     "vanishing": _vanishing,
 }
-CHANGES_OF_IDENTITY = ("spliced", "cross-faded", "recoloured", "blotted", "restless", "vanishing")
+CHANGES_OF_IDENTITY = (
+    "spliced",
+    "cross-faded",
+    "recoloured",
+    "tinted",
+    "blotted",
+    "restless",
+    "vanishing",
+)
 ONE_SPECIMEN = ("repeated", "relit", "relit and turned")

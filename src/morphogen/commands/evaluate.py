@@ -126,5 +126,4 @@ def _candidate(
     made = generate(run, count=count, seed=seed, keep_copies=True)
     assert made is not None
     dataset = load(made, real.size, scale=real.pixels)
-    training = Training(run.copies, run.manifest.get("curves", ()), run.manifest["finished"])
-    return Candidate(name, dataset, training)
+    return Candidate(name, dataset, Training.of(run))

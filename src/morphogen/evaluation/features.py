@@ -22,7 +22,7 @@ DINO = "vit_small_patch14_dinov2.lvd142m"
 PATCH_SIDE = 64
 _DINO_SIDE = 112
 # Raise this when the same frames would give other features, so that cached ones are not used.
-_FEATURES_VERSION = 2
+_FEATURES_VERSION = 3
 
 Features = dict[str, Tensor]  # Each with a row for each sequence.
 

@@ -95,8 +95,7 @@ class IdentityJudge:
 
 
 def weakest(ratios: dict[str, Estimate]) -> str:
-    """The trait that most surely falls short: the one whose interval ends lowest."""
-    return min(ratios, key=lambda trait: ratios[trait].high)
+    return min(ratios, key=lambda trait: ratios[trait].value)
 
 
 def _differ(values: Tensor) -> bool:

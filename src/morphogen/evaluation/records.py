@@ -9,6 +9,7 @@ from morphogen.evaluation.features import Clips
 from morphogen.evaluation.resampling import Estimate
 from morphogen.evaluation.stages import StageJudge
 from morphogen.synthesis.copy_check import CopyCheck
+from morphogen.synthesis.run import Run
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,10 @@ class Training:
     copies: CopyCheck  # Its record of its training sequences.
     curves: Sequence[dict[str, float]]
     finished: bool
+
+    @classmethod
+    def of(cls, run: Run) -> "Training":
+        return cls(run.copies, run.manifest.curves, run.manifest.finished)
 
 
 @dataclass(frozen=True)

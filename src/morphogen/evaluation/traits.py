@@ -15,6 +15,8 @@ _FAINT_COLOUR = 0.06
 # The same for edges and marks. Without it, an empty frame's noise would be scaled up into both.
 _FAINT_EDGES = 0.002
 _FAINT_MARKS = 0.015
+# Shade follows growth, and would hide a change of hue. In grey frames it is all there is.
+_SHADE_WEIGHT = 0.1
 # Edges are about a fifth as strong as the contrast that makes them.
 _EDGE_WEIGHT = 5
 
@@ -64,7 +66,9 @@ def _colour(specimen: Tensor) -> Tensor:
     """The centre's colour, or in grey frames its shade. Its hue counts more than its strength."""
     windows = (torch.exp(-0.5 * (_radius() / width) ** 2) for width in _CENTRE_WIDTHS)
     colours = torch.stack([_weighted_mean(specimen, window) for window in windows], 1)
-    return colours / (colours.norm(dim=2, keepdim=True) + _FAINT_COLOUR)
+    colours = colours / (colours.norm(dim=2, keepdim=True) + _FAINT_COLOUR)
+    shade = colours.mean(2, keepdim=True)
+    return colours - (1 - _SHADE_WEIGHT) * shade
 
 
 def _outline(edges: Tensor) -> Tensor:

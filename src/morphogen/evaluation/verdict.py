@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from morphogen.evaluation import advice
-from morphogen.evaluation.identity import weakest
 from morphogen.evaluation.records import Judgement, Result
 
 Rating = Literal["good", "mixed", "bad", "unknown"]
@@ -24,13 +23,16 @@ _EXTRA_FALLS = Limits(0.03, 0.1)  # Share of steps.
 _STAGE_GAP = Limits(0.1, 0.2)  # Share of the whole development.
 _TIMES_REAL_VIDEO_DISTANCE = 2
 _LEAST_CHANGE = 0.3
-_IDENTITY = Limits(0.85, 0.6)
+_IDENTITY = Limits(0.9, 0.6)
 _VARIETY = Limits(0.85, 0.5)
 _LEAST_SHARE_OF_REAL_RECALL = 0.5
-_COPIES = Limits(0.05, 0.2)  # Unseen real specimens can be as alike as the first.
+_COPIES = Limits(0.05, 0.2)  # Beyond chance. Unseen real specimens can be as alike as the first.
+# Empty positions are all alike, so chance gives copies. A higher real share means duplicates.
+_MOST_COPIES_BY_CHANCE = 0.1
 # A trait counts as lost if its whole interval is under this. Five are tested, so 1 would fault
 # real data too often.
 _SURELY_SHORT = 0.97
+_DOUBTFUL = 0.75  # A trait this low gets no Yes, even where chance could explain it.
 
 
 @dataclass(frozen=True)
@@ -136,7 +138,7 @@ def _stays_itself(judgement: Judgement, result: Result) -> Finding:
         return "bad", f"No, it changes its {_listed(list(lost))}", reason
     if lost:
         return "mixed", f"Not always: it may change its {_listed(list(lost))}", reason
-    if result.kept[weakest(result.kept)].value < _IDENTITY.bad:
+    if result.generated["identity"].value < _DOUBTFUL:
         return "unknown", "Cannot tell", f"{reason} With so few sequences, that may be chance."
     return "good", "Yes", reason
 
@@ -170,13 +172,14 @@ def _varied(judgement: Judgement, result: Result) -> Finding:
 
 def _copied(judgement: Judgement, result: Result) -> Finding:
     copies = result.generated["copies"].value
+    real = judgement.baseline["copies"].value
+    extra = copies - min(real, _MOST_COPIES_BY_CHANCE)
     reason = (
         f"{copies:.0%} reproduce a real sequence, as it is or mirrored, turned, shifted or "
-        f"retimed. Among real specimens, {judgement.baseline['copies'].value:.0%} come as close "
-        "to another."
+        f"retimed. Among real specimens, {real:.0%} come as close to another."
     )
-    if copies > _COPIES.bad:
+    if extra > _COPIES.bad:
         return "bad", "Yes", reason
-    if copies > _COPIES.good:
+    if extra > _COPIES.good:
         return "mixed", "Some", reason
     return "good", "No more than chance gives" if copies else "No", reason

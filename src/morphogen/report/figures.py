@@ -1,6 +1,7 @@
 """Plots, as PNG bytes."""
 
 import io
+import math
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -25,7 +26,8 @@ def _png(figure: Figure) -> bytes:
 def _literal(text: str) -> str:
     """Matplotlib would read dollar signs as a formula, and hide a legend entry starting with _."""
     shown = text if len(text) <= 40 else f"…{text[-39:]}"
-    return shown.replace("$", r"\$").replace("_", " _", shown.startswith("_"))
+    shown = shown.replace("$", r"\$")
+    return f" {shown}" if shown.startswith("_") else shown
 
 
 def _stage_axis(axes: Axes, names: Sequence[str]) -> None:
@@ -38,7 +40,8 @@ def mean_stages(sets: Mapping[str, Array], names: Sequence[str]) -> bytes:
     figure = _figure(7, 3.2)
     axes = figure.subplots()
     for index, (title, stages) in enumerate(sets.items()):
-        frames, colour = np.arange(1, stages.shape[1] + 1), f"C{index - 1}" if index else "black"
+        frames = np.arange(1, stages.shape[1] + 1)
+        colour = f"C{index - 1}" if index else "black"
         axes.plot(frames, stages.mean(0), color=colour, marker=".", label=_literal(title))
         axes.fill_between(
             frames, *np.percentile(stages, [25, 75], 0), color=colour, alpha=0.1, lw=0
@@ -52,7 +55,7 @@ def mean_stages(sets: Mapping[str, Array], names: Sequence[str]) -> bytes:
 def stage_shares(sets: Mapping[str, Array], names: Sequence[str]) -> bytes:
     """For each frame, the share of sequences in each stage."""
     columns = min(3, len(sets))
-    rows = -(-len(sets) // columns)
+    rows = math.ceil(len(sets) / columns)
     figure = _figure(3.5 * columns, 2.8 * rows)
     for index, (title, stages) in enumerate(sets.items()):
         axes = figure.add_subplot(rows, columns, index + 1)
@@ -83,14 +86,15 @@ def timelines(
 ) -> bytes:
     """A bar for each (name, times, stages), coloured by stage."""
     colours = colormaps["viridis"](np.linspace(0, 1, len(names)))
+    with_white = np.vstack([colours, [1, 1, 1, 1]])  # For stage -1, which is no answer.
     figure = _figure(8, max(1 + 0.2 * len(names), 1 + 0.16 * len(rows)))
     axes = figure.subplots()
     for y, (_, times, stages) in enumerate(rows):
-        firsts = np.flatnonzero(np.diff(stages, prepend=-1))
+        firsts = np.flatnonzero(np.diff(stages, prepend=-2))
         step = (times[-1] - times[0]) / (len(times) - 1) if len(times) > 1 else 1
         widths = np.diff(times[firsts], append=times[-1] + step)
         spans = list(zip(times[firsts], widths, strict=True))
-        axes.broken_barh(spans, (y - 0.4, 0.8), facecolors=colours[stages[firsts]])
+        axes.broken_barh(spans, (y - 0.4, 0.8), facecolors=with_white[stages[firsts]])
     axes.set_yticks(range(len(rows)), [_literal(name) for name, *_ in rows], fontsize=7)
     axes.set(xlabel=time_label, ylim=(len(rows) - 0.5, -0.5))
     patches = [Patch(color=c, label=_literal(n)) for c, n in zip(colours, names, strict=True)]

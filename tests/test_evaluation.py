@@ -169,6 +169,7 @@ def test_a_run_is_judged_and_real_features_are_cached(cli, run, embryos, tmp_pat
     arguments = ["evaluate", run, "--real", embryos, "--count", 8, "--frames", 3]
     assert "Realistic? No" in cli(*arguments, "--out", tmp_path / "a")[1]
     assert "Training curves" in (tmp_path / "a/report.html").read_text()
+    assert "Step</text>" in (tmp_path / "a/figures/training-curves-1.svg").read_text("utf-8")
     embedded, features = [], Clips.features
     monkeypatch.setattr(
         Clips, "features", lambda self, *a: embedded.append(len(self)) or features(self, *a)

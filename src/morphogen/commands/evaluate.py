@@ -15,9 +15,9 @@ from morphogen.evaluation.judging import MOST_GENERATED, judge
 from morphogen.evaluation.records import Candidate, Training
 from morphogen.evaluation.standard import STANDARD_NETWORKS
 from morphogen.evaluation.verdict import verdict
-from morphogen.report.evaluation import evaluation_page
-from morphogen.report.metrics import Metrics, metrics_of
-from morphogen.report.pages import write_page
+from morphogen.notebook import Scores
+from morphogen.report.evaluation import write_report
+from morphogen.report.metrics import metrics_of
 from morphogen.storage import Manifest, PathLike, kind_of, output_folder, read_manifest, write_json
 from morphogen.synthesis.run import RUN, Run
 from morphogen.training.device import choose_runtime
@@ -45,7 +45,7 @@ def evaluate(
     seed: int = 0,
     device: str = "auto",
     read: ReadOptions | None = None,
-) -> Metrics:
+) -> Scores:
     """Judge generated time-lapses against real ones.
 
     Args:
@@ -84,11 +84,11 @@ def evaluate(
         metrics = metrics_of(judgement)
         if folder:
             write_json(folder / "metrics.json", metrics)
-            write_page(folder / "report.html", evaluation_page(judgement))
+            write_report(folder, judgement)
             ReportManifest().write(folder)
     if out is not None:
         log.info("Open %s", Path(out) / "report.html")
-    return metrics
+    return Scores(metrics)
 
 
 def _is_path(source: object) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from morphogen.evaluation.resampling import Estimate
 from morphogen.evaluation.verdict import Answer, verdict
 from morphogen.report import figures
 from morphogen.report.meanings import MEASURES, TRAITS
-from morphogen.report.pages import data_url, render, strip
+from morphogen.report.pages import render, save_plot, strip, write_page
 
 _PLAYING = 12
 _LISTED = 4
@@ -46,17 +47,19 @@ class _Row:
     cells: list[tuple[str, str]]  # Each a value, and the small print under it.
 
 
-def evaluation_page(judgement: Judgement) -> str:
+def write_report(folder: Path, judgement: Judgement) -> None:
+    """report.html, and its plots as figures/*.svg."""
     lasting = {f"lasting_{trait}": words for trait, words in TRAITS.items()}
-    return render(
+    page = render(
         "evaluation.html",
         judgement=judgement,
         real=_playing(judgement.real),
-        sections=[_section(judgement, result) for result in judgement.results],
-        plots=_stage_plots(judgement),
+        sections=[_section(folder, judgement, index) for index in range(len(judgement.results))],
+        plots=_stage_plots(folder, judgement),
         traits=_table(judgement, lasting),
         table=_table(judgement, MEASURES),
     )
+    write_page(folder / "report.html", page)
 
 
 def _table(judgement: Judgement, measures: dict[str, tuple[str, str]]) -> list[_Row]:
@@ -78,21 +81,27 @@ def _cell(estimate: Estimate | None) -> tuple[str, str]:
     return f"{estimate.value:,.{digits}f}", f"{interval}, n = {estimate.sequences}"
 
 
-def _stage_plots(judgement: Judgement) -> list[str]:
+def _stage_plots(folder: Path, judgement: Judgement) -> list[str]:
     if not judgement.judge:
         return []
     sets = {"Real data": judgement.judge.real_stages.numpy()}
     for result in judgement.results:
         if result.stages is not None:
             sets[f"{result.candidate.name} "] = result.stages  # Even if it is called "Real data".
-    plots = (figures.mean_stages, figures.stage_shares)
-    return [data_url(plot(sets, judgement.stage_names)) for plot in plots]
+    return [
+        save_plot(folder, "mean-stages", figures.mean_stages(sets, judgement.stage_names)),
+        save_plot(folder, "stage-shares", figures.stage_shares(sets, judgement.stage_names)),
+    ]
 
 
-def _section(judgement: Judgement, result: Result) -> _Section:
+def _section(folder: Path, judgement: Judgement, index: int) -> _Section:
+    result = judgement.results[index]
     values = result.per_sequence
     training = result.candidate.training
-    curves = training.curves if training else ()
+    curves = None
+    if training and training.curves:
+        plot = figures.training_curves(training.curves)
+        curves = save_plot(folder, f"training-curves-{index + 1}", plot)
     return _Section(
         name=result.candidate.name,
         is_run=training is not None,
@@ -101,7 +110,7 @@ def _section(judgement: Judgement, result: Result) -> _Section:
         worst=_highest(result.clips, values.get("oddness", [])),
         unsteady=_highest(result.clips, values.get("unsteadiness", [])),
         pairs=_nearest_pairs(judgement, result),
-        curves=data_url(figures.training_curves(curves)) if curves else None,
+        curves=curves,
     )
 
 

@@ -1,11 +1,13 @@
-"""Plots, as PNG bytes."""
+"""Plots, as the bytes of a picture file."""
 
 import io
 import math
 from collections.abc import Mapping, Sequence
+from typing import Literal
+from warnings import catch_warnings, filterwarnings
 
 import numpy as np
-from matplotlib import colormaps
+from matplotlib import colormaps, rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
@@ -17,9 +19,12 @@ def _figure(width: float, height: float) -> Figure:
     return Figure((width, height), dpi=130, layout="constrained")
 
 
-def _png(figure: Figure) -> bytes:
+def _saved(figure: Figure, format: Literal["png", "svg"] = "svg") -> bytes:
     buffer = io.BytesIO()
-    figure.savefig(buffer, format="png")
+    # Text stays text, so that it can be edited, and the viewer draws it in its own fonts.
+    with rc_context({"svg.fonttype": "none", "svg.hashsalt": "morphogen"}), catch_warnings():
+        filterwarnings("ignore", "Glyph .* missing")
+        figure.savefig(buffer, format=format, metadata={"Date": None})
     return buffer.getvalue()
 
 
@@ -49,7 +54,7 @@ def mean_stages(sets: Mapping[str, Array], names: Sequence[str]) -> bytes:
     _stage_axis(axes, names)
     axes.set(xlabel="Frame", ylabel="Stage")
     axes.legend(frameon=False)
-    return _png(figure)
+    return _saved(figure)
 
 
 def stage_shares(sets: Mapping[str, Array], names: Sequence[str]) -> bytes:
@@ -67,7 +72,7 @@ def stage_shares(sets: Mapping[str, Array], names: Sequence[str]) -> bytes:
         _stage_axis(axes, names)
         axes.set(title=_literal(title), xlabel="Frame")
     figure.colorbar(image, label="Share of sequences")
-    return _png(figure)
+    return _saved(figure)
 
 
 def training_curves(curves: Sequence[Mapping[str, float]]) -> bytes:
@@ -78,11 +83,14 @@ def training_curves(curves: Sequence[Mapping[str, float]]) -> bytes:
         points = [(point["step"], point[name]) for point in curves if name in point]
         axes.plot(*zip(*points, strict=True), lw=0.8, marker="." if len(points) < 20 else None)
         axes.set(title=name.replace("_", " "), xlabel="Step")
-    return _png(figure)
+    return _saved(figure)
 
 
 def timelines(
-    rows: Sequence[tuple[str, Array, Array]], names: Sequence[str], time_label: str
+    rows: Sequence[tuple[str, Array, Array]],
+    names: Sequence[str],
+    time_label: str,
+    format: Literal["png", "svg"] = "png",
 ) -> bytes:
     """A bar for each (name, times, stages), coloured by stage."""
     colours = colormaps["viridis"](np.linspace(0, 1, len(names)))
@@ -99,4 +107,4 @@ def timelines(
     axes.set(xlabel=time_label, ylim=(len(rows) - 0.5, -0.5))
     patches = [Patch(color=c, label=_literal(n)) for c, n in zip(colours, names, strict=True)]
     figure.legend(handles=patches, loc="outside right upper", frameon=False)
-    return _png(figure)
+    return _saved(figure, format)

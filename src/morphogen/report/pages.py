@@ -25,8 +25,15 @@ def write_page(path: Path, page: str) -> None:
     path.write_text(page, encoding="utf-8", errors="replace")
 
 
-def data_url(png: bytes) -> str:
-    return "data:image/png;base64," + base64.b64encode(png).decode()
+def data_url(picture: bytes, kind: str = "png") -> str:
+    return f"data:image/{kind};base64," + base64.b64encode(picture).decode()
+
+
+def save_plot(folder: Path, name: str, svg: bytes) -> str:
+    """Keep a plot in the folder's figures/, and return it as a picture that needs no file."""
+    (folder / "figures").mkdir(exist_ok=True)
+    (folder / "figures" / f"{name}.svg").write_bytes(svg)
+    return data_url(svg, "svg+xml")
 
 
 def strip(frames: Array) -> str:

@@ -6,15 +6,11 @@ import numpy as np
 import pytest
 import tifffile
 import torch
-from hypothesis import given
-from hypothesis import strategies as st
 
 from morphogen import MorphogenError, Run, TimeLapse, generate, load, simulate, train
 from morphogen.data.timelapse import Pixels
 from morphogen.data.writing import WRITERS, write_sequences
 from morphogen.synthesis.copy_check import CopyCheck
-from morphogen.synthesis.courses import Courses, stage_progress
-from morphogen.synthesis.fates import fate_gap
 from morphogen.synthesis.provenance import marks_of, seen
 from morphogen.synthesis.run import draw, render
 from morphogen.synthesis.settings import Steering
@@ -111,7 +107,7 @@ def test_steering_sets_the_labels_and_keeps_the_specimen(run):
     assert list(generate(run, count=1, timeline=timelines[0])[0].stages) == timelines[0]
     sampler = Run(run).sampler
     one, other = (sampler.draw(np.random.default_rng(1), 4, Steering(t)).inputs for t in timelines)
-    assert np.array_equal(one["content"], other["content"])
+    assert np.array_equal(one["identity"], other["identity"])
     assert not np.array_equal(one["clock"], other["clock"])
     made = generate(run, count=5, grade="c", arrest="4-cell", hours=[0, 60, 130])
     assert {(s.grades["grade"], s.stages[-1], s.times[1]) for s in made} == {("C", "4-cell", 60)}
@@ -180,91 +176,6 @@ def test_a_run_that_makes_only_copies_says_so(run, monkeypatch):
     monkeypatch.setattr(CopyCheck, "threshold", np.inf)
     with pytest.raises(MorphogenError, match="keeps making near-copies"):
         generate(run, count=1)
-
-
-@pytest.fixture(scope="module")
-def courses():
-    embryos = simulate(40, 12, 16)
-    arrested = [replace(e, stages=["1-cell"] * 12, grades={"grade": "dead"}) for e in embryos[:4]]
-    dataset = load(arrested + embryos[4:], 16)
-    return dataset, Courses.of(dataset, dataset.labels, dataset.stage_names, True)
-
-
-def drawn(courses, frames=12, **steering):
-    rng = np.random.default_rng(0)
-    return [courses.draw(rng, frames, Steering(**steering)) for _ in range(500)]
-
-
-def test_drawn_courses_match_the_real_ones_and_rare_ones_keep_their_share(courses):
-    dataset, model = courses
-    labels = np.array([course.labels for course in drawn(model)])
-    assert labels.mean(0) == pytest.approx(np.mean(dataset.labels, 0), abs=0.2)
-    assert (labels[:, -1] == 0).mean() == pytest.approx(0.1, abs=0.04)
-    assert (np.diff(labels) >= 0).all()
-    assert len({course.labels.tobytes() for course in drawn(model, 100)}) > 400
-
-
-def test_the_fate_gap_measures_change_and_not_appearance():
-    texture = torch.randn(2, 1, 1, 32, 32, generator=torch.Generator().manual_seed(0))
-    texture -= texture.mean((3, 4), keepdim=True)
-    texture /= texture.std((3, 4), keepdim=True)
-    ramp = torch.tensor([0.0, 0.1, 0.2]).view(1, 3, 1, 1, 1)
-    stalled, growing = texture * (0.1 + 0 * ramp), texture * (0.1 + ramp)
-    assert fate_gap(texture.flip(3) * (0.2 + ramp) + 0.3, growing) == pytest.approx(0, abs=1e-6)
-    assert fate_gap(stalled, growing) == pytest.approx(0.2 / 3, abs=1e-6)
-    assert fate_gap(stalled - ramp, stalled) == pytest.approx(0.2 / 3, abs=1e-6)
-
-
-def test_without_labels_a_fate_is_drawn_whole_and_keeps_its_share():
-    rng = np.random.default_rng(0)
-    clips = rng.integers(100, 110, (10, 12, 16, 16, 1)) + rng.integers(100, size=(10, 1, 1, 1, 1))
-    clips[0, 4:] -= 90
-    clips[1, 8:] -= 90
-    dataset = load(clips.astype(np.uint8), 16)
-    spans = [np.arange(12) // 6] * 10
-    model = Courses.from_json(Courses.of(dataset, spans, ["1", "2"], False).to_json())
-    darkness = np.array([course.fate[:, 0] for course in drawn(model)]) / model.fates.min()
-    assert (darkness[:, -1] > 0.5).mean() == pytest.approx(0.2, abs=0.05)
-    assert np.abs(darkness[:, -1] - 0.5).min() > 0.35
-    assert np.diff(darkness).min() > -0.05
-
-
-def test_pace_and_balance(courses):
-    _, model = courses
-    slow, usual, quick = (np.mean([c.labels for c in drawn(model, pace=p)]) for p in (0.5, 1, 2))
-    assert slow + 0.5 < usual < quick - 0.5
-    assert (
-        np.mean([model.grades_of(c)["grade"] == "dead" for c in drawn(model, balance=True)]) > 0.4
-    )
-
-
-def test_a_frame_does_not_depend_on_which_others_are_asked_for(courses):
-    few, many = (drawn(courses[1], hours=hours) for hours in ([10, 20], range(0, 140, 10)))
-    assert np.array_equal([c.progress for c in few], [c.progress[1:3] for c in many])
-
-
-def test_drawn_progress_is_on_the_scale_that_training_uses(courses):
-    dataset, model = courses
-    count = len(dataset.stage_names)
-    progress, labels = (
-        np.array([getattr(c, n) for c in drawn(model)]) for n in ("progress", "labels")
-    )
-    assert np.array_equal((progress * count).astype(int), labels)
-    real = np.mean([stage_progress(own, count) for own in dataset.labels], 0)
-    assert progress.mean(0) == pytest.approx(real, abs=0.03)
-
-
-@pytest.mark.parametrize(
-    "steering", [{"arrest": "1-cell"}, {"pace": 0.05}, {"timeline": ["1-cell"] * 12}]
-)
-def test_an_altered_course_gets_the_grade_of_real_ones_like_it(courses, steering):
-    _, model = courses
-    assert {model.grades_of(course)["grade"] for course in drawn(model, **steering)} == {"dead"}
-
-
-@given(st.lists(st.integers(0, 4), min_size=1))
-def test_progress_always_shows_the_stage(labels):
-    assert (stage_progress(np.array(labels), 5) * 5).astype(int).tolist() == labels
 
 
 def test_provenance_knows_groups_at_another_size_and_under_other_names():

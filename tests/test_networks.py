@@ -6,8 +6,8 @@ import torch.nn.functional as F
 from hypothesis import given
 from hypothesis import strategies as st
 
-from morphogen.nets import fast, mevgan, progan, tganv2
-from morphogen.nets.normalisation import BatchNorm, calibrate
+from morphogen.nets import mevgan, progan, tganv2
+from morphogen.nets.normalisation import BatchNorm
 from morphogen.nets.rewrites import video_conv
 from morphogen.nets.trunk import Trunk
 from morphogen.synthesis.losses import squared_slopes
@@ -123,15 +123,6 @@ def test_trunk_equals_timms_resnet():
     resnet, images = network(RESNET), torch.rand(2, 3, 64, 64)
     expected = resnet.forward_features((images - 0.45) / 0.226)
     torch.testing.assert_close(Trunk(resnet, 4)(images)[-1], expected, atol=1e-3, rtol=1e-3)
-
-
-def test_fast_generator_samples_as_it_trains():
-    net = fast.Generator((32, 32, 16, 8, 8), 2, 14)
-    latent = fast.Latent(*(torch.randn(8, *shape) for shape in fast.Latent.shapes()))
-    inputs = latent, torch.rand(8, 3, 14), torch.randn(8, 3, net.frame_noise_size())
-    trained = net(*inputs)
-    calibrate(net, lambda: net(*inputs), 2)
-    torch.testing.assert_close(net(*inputs), trained, atol=0.01, rtol=0.01)
 
 
 def test_training_batches_leave_no_trace_in_statistics():

@@ -1,182 +1,219 @@
-"""The networks of the `fast` recipe."""
+"""The generator of the `fast` recipe. It paints a frame from its sketch.
 
-from collections.abc import Callable, Sequence
+For a new specimen, what the sketch leaves open comes from noise that lasts through the sequence.
+For a real one it comes from two of its frames, the references.
+"""
+
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
-from torch.nn.utils.parametrizations import spectral_norm
 
-from morphogen.nets.normalisation import BatchNorm, Standardise
+from morphogen.nets.filters import enlarged
 
-CONTENT, MOTION, KNOTS, CODE = 64, 16, 6, 256
-MARKS, FLICKER = 6, 2  # Noise channels that stay with the specimen, and that change every frame.
-NOISY_SIDES = (8, 16, 32)
+SKETCH_SIDE = 16
 SLOPE = 0.2
+CONTENT = 32
+REFERENCES = 2
+_CODE = 256
+_SEED_SIDE = 4
+_RELATION = 6  # Numbers that place a frame among its references.
+_CARRIED = 0.7  # The share of the references' detail that an untrained network keeps.
+_GRAIN = 0.01
 
 
-class Latent(NamedTuple):
-    """What makes one specimen differ from another. It is the same on all of its frames."""
-
-    content: Tensor  # (N, CONTENT)
-    motion: Tensor  # (N, KNOTS, MOTION)
-    marks: Tensor  # (N, sum of side² over NOISY_SIDES, MARKS)
-
-    @staticmethod
-    def shapes() -> list[tuple[int, ...]]:
-        return [(CONTENT,), (KNOTS, MOTION), (sum(side**2 for side in NOISY_SIDES), MARKS)]
+class _Noise(NamedTuple):
+    marks: int  # Channels that stay with the specimen.
+    flicker: int  # Channels that change every frame.
 
 
-class TemporalGenerator(nn.Module):
-    """Content, smooth motion noise and the clock (time in -1..1 first) -> each frame's code."""
-
-    def __init__(self, clock: int) -> None:
-        super().__init__()
-        self.first, self.second = nn.Linear(CONTENT + MOTION + clock, CODE), nn.Linear(CODE, CODE)
-        nn.init.kaiming_normal_(self.first.weight)
-        nn.init.kaiming_normal_(self.second.weight)
-        self.first.weight.data[:, -clock:] *= 2
-
-    def forward(self, latent: Latent, clock: Tensor) -> Tensor:
-        times = (clock[..., 0] + 1) / 2
-        knots = torch.arange(KNOTS, device=times.device)
-        blend = (1 - (times.clamp(0, 1)[..., None] * (KNOTS - 1) - knots).abs()).relu()
-        motion = F.normalize(blend, dim=-1) @ latent.motion  # Unit variance between knots too.
-        content = latent.content[:, None].expand(-1, times.shape[1], -1)
-        inputs = torch.cat([content, motion.float(), clock], -1).flatten(0, 1)
-        return F.leaky_relu(self.second(F.leaky_relu(self.first(inputs), SLOPE)), SLOPE)
+_NOISE_AT = {8: _Noise(6, 2), 16: _Noise(6, 2), 32: _Noise(6, 2), 64: _Noise(1, 3)}
+_MARK_SIZES = [side**2 * noise.marks for side, noise in _NOISE_AT.items()]
+_FLICKER_SIZES = [side**2 * noise.flicker for side, noise in _NOISE_AT.items()]
+IDENTITY = CONTENT + sum(_MARK_SIZES)
 
 
-class UpBlock(nn.Module):
-    def __init__(self, inputs: int, width: int, channels: int, noisy: bool) -> None:
+class Wanted(NamedTuple):
+    """T frames of each of N specimens."""
+
+    identity: Tensor  # (N, IDENTITY): noise that makes one specimen differ from another.
+    flicker: Tensor  # (N, T, flicker_size): noise of each frame.
+    told: Tensor  # (N, T, D): the clock, and the sketch as numbers.
+    sketches: Tensor  # (N, T, C, 16, 16)
+
+
+class References(NamedTuple):
+    """Real frames of the last R of those specimens. One pair may serve for all R."""
+
+    frames: Tensor  # (R or 1, 2, C, H, W): the nearest in time, and another.
+    sketches: Tensor  # (R or 1, 2, C, 16, 16)
+    ahead: Tensor  # (R, T, 2): how long after each a wanted frame is, as a share of the span.
+
+
+def _activated(x: Tensor) -> Tensor:
+    return F.leaky_relu(x, SLOPE)
+
+
+def _channels_last(images: Tensor) -> Tensor:
+    return images.contiguous(memory_format=torch.channels_last)
+
+
+class _UpBlock(nn.Module):
+    def __init__(self, inputs: int, width: int, noise: int, outputs: int) -> None:
         super().__init__()
         self.up = nn.ConvTranspose2d(inputs, width, 4, 2, 1, bias=False)
-        self.norm, self.style = BatchNorm(width, affine=False), nn.Linear(CODE, 2 * width)
-        self.conv = nn.Conv2d(width + noisy * (MARKS + FLICKER), width, 3, padding=1)
-        self.to_image = nn.Conv2d(width, channels, 1)
-        nn.init.zeros_(self.style.bias)
-        self.style.weight.data *= 0.3
+        self.style = nn.Linear(_CODE, 2 * width)
+        self.conv = nn.Conv2d(width + noise, width, 3, padding=1)
+        self.to_layers = nn.Conv2d(width, outputs, 1)
+        # At first the signal keeps its size, and style, noise and output have little say.
+        nn.init.normal_(self.up.weight, 0, (2 / (4 * inputs)) ** 0.5)
+        nn.init.kaiming_normal_(self.conv.weight, SLOPE)
+        self.conv.weight.data *= 0.7
         self.conv.weight.data[:, width:] *= 0.3
+        self.style.weight.data *= 0.3
+        self.style.bias.data.zero_()
+        self.to_layers.weight.data *= 0.1
+        nn.init.zeros_(self.to_layers.get_parameter("bias"))
 
-    def forward(self, x: Tensor, code: Tensor, noise: Tensor | None) -> Tensor:
+    def forward(self, x: Tensor, code: Tensor, hint: Tensor | None, noise: Tensor | None) -> Tensor:
         x = self.up(x)
-        gain, shift = self.style(code).chunk(2, 1)
-        gain = 1 + gain
-        if self.training:
-            x = self.norm(x)
-        else:  # One pass over the frame instead of two.
-            scale, offset = self.norm.as_affine()
-            gain, shift = (gain * scale).to(x.dtype), (shift + gain * offset).to(x.dtype)
-        # Row by row: the few channels of one pixel would not fill a vector register.
-        side, rows = x.shape[-1], x.permute(0, 2, 3, 1).flatten(2)
-        rows = torch.addcmul(shift.repeat(1, side)[:, None], rows, gain.repeat(1, side)[:, None])
-        x = F.leaky_relu_(rows, SLOPE).unflatten(2, (side, -1)).permute(0, 3, 1, 2)
+        if hint is not None:
+            x = x + hint
+        # Each pixel by itself: with batch statistics, a colour would depend on the other frames.
+        x = x * (x.square().mean(1, keepdim=True) + 1e-4).rsqrt().to(x.dtype)
+        gain, shift = self.style(code)[..., None, None].chunk(2, 1)
+        x = _activated(torch.addcmul(shift, x, 1 + gain))
         if noise is not None:
             x = torch.cat([x, noise.to(x.dtype)], 1)
-        return F.leaky_relu_(self.conv(x), SLOPE)
+        return _activated(self.conv(x))
 
 
 class Generator(nn.Module):
-    """Each block doubles the side, from 4, and adds its own image to the one before."""
+    """Each block doubles the side, from 4, and adds its own layers to those before.
+
+    The layers are a picture, which is added to the sketch, and a gate for each reference, which
+    says how much of that frame's detail shows through.
+    """
 
     mean: Tensor
     std: Tensor
+    detail_std: Tensor  # Of what sketches leave out.
 
-    def __init__(self, widths: Sequence[int], channels: int, clock: int) -> None:
+    def __init__(self, widths: Sequence[int], channels: int, told: int) -> None:
         super().__init__()
-        self.temporal, self.seed = TemporalGenerator(clock), nn.Linear(CODE, 16 * widths[0])
+        self.channels = channels
+        self.sides = [2 * _SEED_SIDE << level for level in range(len(widths) - 1)]
+        self.size = self.sides[-1]
+        self.flicker_size = sum(_FLICKER_SIZES) + self.size**2
+        self.first = nn.Linear(CONTENT + told + _RELATION, _CODE)
+        self.second = nn.Linear(_CODE, _CODE)
+        self.seed = nn.Linear(_CODE, _SEED_SIDE**2 * widths[0])
         self.blocks = nn.ModuleList(
-            UpBlock(inputs, width, channels, 8 << level in NOISY_SIDES)
-            for level, (inputs, width) in enumerate(pairwise(widths))
+            _UpBlock(inputs, width, sum(_NOISE_AT.get(side, ())), channels + REFERENCES)
+            for side, (inputs, width) in zip(self.sides, pairwise(widths), strict=True)
         )
-        self.grain = nn.Parameter(torch.full((1,), 0.01))
+        self.sketch_at_8 = nn.Conv2d(2 * channels, widths[1], 4, 2, 1)
+        self.sketch_at_16 = nn.Conv2d(2 * channels, widths[2], 3, padding=1)
+        self.encoder = nn.ModuleList([nn.Conv2d(REFERENCES * channels, widths[-1], 3, padding=1)])
+        for inputs, width in pairwise(widths[:0:-1]):
+            self.encoder.append(nn.Conv2d(inputs, width, 3, 2, 1))
+        for layer in (self.first, self.second, self.seed, *self.encoder):
+            nn.init.kaiming_normal_(layer.get_parameter("weight"), SLOPE)
+        self.first.weight.data[:, :CONTENT] *= 0.5
+        self.grain = nn.Parameter(torch.full((1,), _GRAIN))
         self.register_buffer("mean", torch.zeros(channels, 1, 1))
-        self.register_buffer("std", torch.ones(channels, 1, 1))
-        self.size = 4 << len(self.blocks)
+        self.register_buffer("std", torch.ones(()))
+        self.register_buffer("detail_std", torch.ones(()))
 
-    def frame_noise_size(self) -> int:
-        return Latent.shapes()[2][0] * FLICKER + self.size**2
+    def forward(self, wanted: Wanted, references: References | None = None) -> Tensor:
+        """Clips (N, T, C, H, W) in about 0..1."""
+        count, frames = wanted.told.shape[:2]
+        relation = wanted.told.new_zeros(count, frames, _RELATION)
+        change = torch.zeros_like(wanted.sketches)
+        hints: dict[int, Tensor] = {}
+        if references:
+            referring = slice(count - len(references.ahead), None)
+            shares = _shares(references.ahead)
+            relation[referring] = _relation(references.ahead, shares)
+            shares = shares[..., None, None, None]
+            unchanged = (references.sketches[:, None] * shares).sum(2)
+            change[referring] = wanted.sketches[referring] - unchanged
+            details = references.frames - enlarged(references.sketches, self.size)
+            hints = self._encoded(references, details, count, frames)
+        shown = torch.cat([wanted.sketches - self.mean, change], 2) / self.std
+        shown = _channels_last(shown.flatten(0, 1))
+        hints[8] = self.sketch_at_8(shown) + hints.get(8, 0)
+        hints[16] = self.sketch_at_16(shown) + hints.get(16, 0)
 
-    def forward(self, latent: Latent, clock: Tensor, noise: Tensor) -> Tensor:
-        """clock (N, T, D) and noise (N, T, frame_noise_size) -> (N * T, C, H, W)."""
-        code = self.temporal(latent, clock)
-        x = F.leaky_relu(self.seed(code), SLOPE).view(len(code), 4, 4, -1).permute(0, 3, 1, 2)
-        flicker, grain = noise[..., : -(self.size**2)], noise[..., -(self.size**2) :]
-        marks = latent.marks.to(x.dtype)[:, None].expand(-1, clock.shape[1], -1, -1)
-        spots = torch.cat([marks, flicker.to(x.dtype).unflatten(-1, (-1, FLICKER))], -1)
-        parts = spots.flatten(0, 1).split([side**2 for side in NOISY_SIDES], 1)
-        maps = {
-            side: part.unflatten(1, (side, side)).permute(0, 3, 1, 2)
-            for side, part in zip(NOISY_SIDES, parts, strict=True)
-        }
-        image = None
-        for block in self.blocks:
-            assert isinstance(block, UpBlock)
-            x = block(x, code, maps.get(2 * x.shape[-1]))
-            detail = block.to_image(x).to(torch.float32, memory_format=torch.contiguous_format)
-            image = detail if image is None else detail + _doubled(image)
-        assert image is not None
-        image = torch.addcmul(image, grain.reshape(-1, 1, self.size, self.size), self.grain)
-        return torch.addcmul(self.mean, image, self.std)
+        layers = self._layers(wanted, relation, hints).unflatten(0, (count, frames))
+        picture, gates = layers.split([self.channels, REFERENCES], 2)
+        grain = wanted.flicker[..., -(self.size**2) :].unflatten(-1, (1, self.size, self.size))
+        clips = enlarged(wanted.sketches, self.size) + self.std * (picture + self.grain * grain)
+        if references:
+            gates = gates[referring, :, :, None] + _CARRIED * shares
+            clips[referring] += (details[:, None] * gates).sum(2)
+        return clips
+
+    def _encoded(
+        self, references: References, details: Tensor, count: int, frames: int
+    ) -> dict[int, Tensor]:
+        """The references' features for every wanted frame, by side. 0 where there are none."""
+        # Mostly the details, as the sketches tell the rest.
+        x = 0.7 * details / self.detail_std + 0.3 * (references.frames - self.mean) / self.std
+        x = _channels_last(x.flatten(1, 2))
+        referring = len(references.ahead)
+        hints = {}
+        for layer in self.encoder:
+            x = layer(x)
+            pixels = x.movedim(1, -1)[:, None].expand(referring, frames, -1, -1, -1)
+            pixels = torch.cat([pixels.new_zeros(count - referring, *pixels.shape[1:]), pixels])
+            hints[x.shape[-1]] = pixels.flatten(0, 1).movedim(-1, 1)
+            x = _activated(x)
+        return hints
+
+    def _layers(self, wanted: Wanted, relation: Tensor, hints: dict[int, Tensor]) -> Tensor:
+        identity = wanted.identity[:, None].expand(-1, wanted.told.shape[1], -1)
+        content, *marks = identity.split([CONTENT, *_MARK_SIZES], -1)
+        *flickers, _ = wanted.flicker.split([*_FLICKER_SIZES, self.size**2], -1)
+        noises = {}
+        for side, mark, flicker in zip(_NOISE_AT, marks, flickers, strict=True):
+            maps = [noise.unflatten(-1, (side, side, -1)) for noise in (mark, flicker)]
+            noises[side] = torch.cat(maps, -1).flatten(0, 1).movedim(-1, 1)
+        inputs = torch.cat([content, wanted.told, relation], -1).flatten(0, 1)
+        code = _activated(self.second(_activated(self.first(inputs))))
+        x = _activated(self.seed(code)).unflatten(1, (_SEED_SIDE, _SEED_SIDE, -1)).movedim(-1, 1)
+        layers = None
+        for side, block in zip(self.sides, self.blocks, strict=True):
+            assert isinstance(block, _UpBlock)
+            x = block(x, code, hints.get(side), noises.get(side))
+            own = block.to_layers(x).to(torch.float32, memory_format=torch.contiguous_format)
+            layers = own if layers is None else own + enlarged(layers, side)
+        assert layers is not None
+        return layers
 
 
-def _on_both_axes(images: Tensor, along_one: Callable[[Tensor], Tensor]) -> Tensor:
-    """A separable linear filter as two matrix products: several times as fast on few channels."""
-    with torch.autocast(images.device.type, enabled=False):
-        weights = along_one(torch.eye(images.shape[-1], device=images.device)[None])[0]
-        return weights.T @ (images @ weights)
+def _lies_between(ahead: Tensor) -> Tensor:
+    return ahead[..., 0] * ahead[..., 1] < 0
 
 
-def _doubled(images: Tensor) -> Tensor:
-    return _on_both_axes(images, lambda x: F.interpolate(x, scale_factor=2.0, mode="linear"))
+def _shares(ahead: Tensor) -> Tensor:
+    """How much each reference counts: by nearness between them, and else only the first."""
+    distances = ahead.abs()
+    second = _lies_between(ahead) * distances[..., 0] / (distances.sum(-1) + 1e-6)
+    return torch.stack([1 - second, second], -1)
 
 
-def fine_detail(images: Tensor) -> Tensor:
-    """What a 3x3 blur removes, in 4x4 tiles. A strided backbone is blind to part of it."""
-    blurred = _on_both_axes(images, lambda x: F.avg_pool1d(F.pad(x, (1, 1), "replicate"), 3, 1))
-    return F.pixel_unshuffle(images - blurred, 4).contiguous(memory_format=torch.channels_last)
-
-
-class PatchHead(nn.Module):
-    """A logit for each patch of a feature map, conditioned by projection."""
-
-    def __init__(self, inputs: int, width: int, condition: int, kernel: int, stride: int) -> None:
-        super().__init__()
-        self.first = spectral_norm(nn.Conv2d(inputs, width, kernel, stride, kernel // 2))
-        self.second = spectral_norm(nn.Conv2d(width, width, 3, padding=1))
-        self.direction = nn.Linear(condition, width)
-        # Without a sense of place, one pose would pass for all.
-        self.place = nn.Parameter(0.5 * torch.randn(1, width, 8, 8))
-
-    def forward(self, features: Tensor, condition: Tensor) -> Tensor:
-        x = self.first(features)
-        x = x + F.adaptive_avg_pool2d(self.place, x.shape[-1]).to(x.dtype)
-        x = F.leaky_relu_(self.second(F.leaky_relu_(x, SLOPE)), SLOPE)
-        logits: Tensor = (
-            x.permute(0, 2, 3, 1).flatten(1, 2) @ (0.3 * self.direction(condition))[..., None]
-        )
-        return logits.float()
-
-
-class Discriminators(nn.Module):
-    """Heads on frozen features (after Sauer et al. 2021), on fine detail, and on whole clips."""
-
-    def __init__(self, channels: int, condition: int, frames: int, width: int) -> None:
-        super().__init__()
-        shapes = [(64, 3, 2), (64, 3, 2), (128, 3, 1), (256, 1, 1), (16 * channels, 3, 2)]
-        self.standardise = nn.ModuleList(Standardise(inputs) for inputs, _, _ in shapes)
-        self.heads = nn.ModuleList(PatchHead(i, width, condition, k, s) for i, k, s in shapes)
-        self.clip_head = PatchHead(128 * frames, width, condition * frames, 1, 1)
-
-    def standardised(self, levels: Sequence[Tensor]) -> list[Tensor]:
-        return [norm(level) for norm, level in zip(self.standardise, levels, strict=True)]
-
-    def forward(self, features: Sequence[Tensor], condition: Tensor) -> list[Tensor]:
-        """Standardised features of N * T frames, and their condition (N, T, D)."""
-        logits = [
-            head(x, condition.flatten(0, 1)) for head, x in zip(self.heads, features, strict=True)
-        ]
-        clips = features[2].unflatten(0, condition.shape[:2]).permute(0, 3, 4, 1, 2).flatten(3)
-        return [*logits, self.clip_head(clips.permute(0, 3, 1, 2), condition.flatten(1))]
+def _relation(ahead: Tensor, shares: Tensor) -> Tensor:
+    first, second = ahead.clamp(-1, 1).unbind(-1)
+    parts = [
+        torch.ones_like(first),  # That there are references at all.
+        _lies_between(ahead).to(first.dtype),
+        2 * shares[..., 1],
+        2 * first.sign() * first.abs().sqrt(),  # Tells short steps apart.
+        2 * first,
+        2 * second,
+    ]
+    return torch.stack(parts, -1)

@@ -26,7 +26,7 @@ SHORTEST = 3
 _USUAL_FRAMES = 20
 _SETTLED = 0.25  # Of the budget. Earlier weights can score well by showing only a blur.
 _CLASSES = {
-    "fast": "fast.Fast",
+    "fast": "fast.recipe.Fast",
     "tganv2": "tganv2.TGANv2",
     "tdgan": "tganv2.TDGAN",
     "mevgan": "mevgan.MeVGAN",
@@ -51,6 +51,15 @@ class Specimen:
     times: Array
     stages: Sequence[str] = ()
     grades: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Future:
+    """One way that a real specimen may go on."""
+
+    frames: Array  # (T, H, W, C) in 0..1
+    stages: Sequence[str]  # Empty without stage labels, as are the onsets.
+    onsets: dict[str, float]  # Infinite for a stage that it never reaches.
 
 
 class Sampler(nn.Module, ABC):
@@ -161,6 +170,6 @@ class Recipe(ABC):
 
 
 def recipe_type(name: str) -> type[Recipe]:
-    module, _, title = _CLASSES[name].partition(".")
+    module, _, title = _CLASSES[name].rpartition(".")
     found: type[Recipe] = getattr(importlib.import_module(f"morphogen.synthesis.{module}"), title)
     return found

@@ -4,7 +4,7 @@ import json
 import logging
 from collections import deque
 from collections.abc import Generator, Sequence
-from concurrent.futures import Future
+from concurrent import futures as threads
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -16,11 +16,14 @@ from torch import Tensor
 
 from morphogen.data.timelapse import Array, TimeLapse
 from morphogen.errors import MorphogenError, require, require_range
+from morphogen.notebook import Displayed
 from morphogen.storage import PathLike
 from morphogen.synthesis.copy_check import CopyCheck, query_of
+from morphogen.synthesis.fast.futures import futures
+from morphogen.synthesis.fast.sampler import FastSampler
 from morphogen.synthesis.manifest import RUN as RUN
 from morphogen.synthesis.manifest import RunManifest
-from morphogen.synthesis.recipe import Sampler, Specimen, recipe_type
+from morphogen.synthesis.recipe import Future, Sampler, Specimen, recipe_type
 from morphogen.synthesis.settings import MAX_GENERATED_FRAMES, MAX_SEED, Steering, option
 from morphogen.training.checkpoint import (
     WEIGHTS,
@@ -85,7 +88,7 @@ class _Made(NamedTuple):
     replaced: int  # How many near-copies it took the place of.
 
 
-class Run:
+class Run(Displayed):
     """A trained generator. Load it once, and generate many times.
 
     Raises:
@@ -149,7 +152,7 @@ class Run:
         # Always whole batches: another shape could round differently.
         batch = self.sampler.batch_size(self.runtime, frames, self.size)
         waiting = (range(first, first + batch) for first in range(0, count, batch))
-        running: deque[Future[list[_Made]]] = deque()
+        running: deque[threads.Future[list[_Made]]] = deque()
         with batch_workers(self.runtime) as (pool, workers):
             while True:
                 for numbers in islice(waiting, 2 * workers - len(running)):
@@ -162,6 +165,54 @@ class Run:
                     yield TimeLapse(
                         name, clip, specimen.times, specimen.stages, name, specimen.grades
                     )
+
+    @property
+    def can_forecast(self) -> bool:
+        return isinstance(self.sampler, FastSampler)
+
+    @property
+    def _forecaster(self) -> FastSampler:
+        if not isinstance(self.sampler, FastSampler):
+            raise MorphogenError(f"{self.folder} cannot continue real specimens. Train a new run.")
+        return self.sampler
+
+    @property
+    def span(self) -> tuple[float, float]:
+        """The first and the last time that it was trained on."""
+        return self._forecaster.clock.span
+
+    @property
+    def usual_end(self) -> float:
+        """The median time at which the training sequences end."""
+        courses = self._forecaster.courses
+        return float(np.median(courses.starts + courses.durations))
+
+    @property
+    def usual_step(self) -> float:
+        """The median time between their frames."""
+        courses = self._forecaster.courses
+        return float(np.median(courses.durations * courses.steps))
+
+    def futures(self, sequence: TimeLapse, times: Array, samples: int, seed: int) -> list[Future]:
+        """Ways in which a real specimen may go on. `morphogen.forecast` does this for DATA.
+
+        Args:
+            sequence: Its frames, as uint8 in the run's size and intensity scale. Stage labels
+                are used if it has any.
+            times: Rising, and after its first frame. Those inside the recording are filled in
+                from both sides.
+            samples: How many futures.
+            seed: The same seed gives the same futures.
+
+        Raises:
+            MorphogenError: The run cannot forecast, or the times are not as described.
+        """
+        times = np.asarray(times, float)
+        require(
+            len(times) and (np.diff(times, prepend=sequence.times[0]) > 0).all(),
+            f"The times to forecast must rise, and lie after the first frame of {sequence.name}.",
+        )
+        return futures(self._forecaster, self.runtime, sequence, times, samples, seed)
 
     def warn_of_unseen_hours(self, hours: Sequence[float]) -> None:
         """Say so if `hours` reach well outside the times that the run was trained on."""

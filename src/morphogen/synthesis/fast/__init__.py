@@ -1,0 +1,1 @@
+"""Our own recipe: it draws a rough sketch of each frame, and a small network paints it."""

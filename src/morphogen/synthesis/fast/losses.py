@@ -1,0 +1,45 @@
+"""How a painted frame differs from the real one whose sketch it was given."""
+
+from collections.abc import Iterable, Sequence
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from morphogen.nets.filters import blurred
+
+_REGIONS = 4
+_COLOUR_REGIONS = 16
+_QUIET = 0.5 / 255  # Detail under half a grey level is rounding.
+
+
+def as_saved(images: Tensor) -> Tensor:
+    """Clipped and rounded to 8 bits like real frames, with the gradient passed straight through."""
+    return images + ((images.clamp(0, 1) * 255).round() / 255 - images).detach()
+
+
+def total(terms: Iterable[Tensor]) -> Tensor:
+    return torch.stack([term.mean().float() for term in terms]).sum()
+
+
+def unlikeness(painted: Sequence[Tensor], real: Sequence[Tensor], pixel_gap: Tensor) -> Tensor:
+    """In features and in pixels, over regions: place by place, a blur would score best."""
+    gaps = (ours - theirs for ours, theirs in zip(painted, real, strict=True))
+    in_features = total(F.adaptive_avg_pool2d(gap, _REGIONS).square() for gap in gaps)
+    in_pixels = F.adaptive_avg_pool2d(pixel_gap, _COLOUR_REGIONS).abs().mean()
+    return in_features / len(painted) + in_pixels
+
+
+def texture(images: Tensor) -> Tensor:
+    """The logarithm of how strong several kinds of fine detail are, region by region.
+
+    On that scale, a camera's faint grain weighs as much as a specimen's strong marks.
+    """
+    if images.shape[1] > 1:
+        brightness = images.mean(1, keepdim=True)
+        images = torch.cat([brightness, images - brightness], 1)
+    soft = blurred(images)
+    fine = images - soft
+    chequer = F.pad(images.diff(dim=2).diff(dim=3), (1, 0, 1, 0))
+    bands = torch.cat([fine, fine - blurred(fine), soft - blurred(soft), chequer], 1)
+    return F.avg_pool2d((bands.square() + _QUIET**2).log(), images.shape[-1] // _REGIONS) / 2

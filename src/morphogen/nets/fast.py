@@ -21,7 +21,8 @@ REFERENCES = 2
 _CODE = 256
 _SEED_SIDE = 4
 _RELATION = 6  # Numbers that place a frame among its references.
-_CARRIED = 0.7  # The share of the references' detail that an untrained network keeps.
+_LARGEST_NORMALISED = 16  # Normalising larger maps would take a tenth of a step.
+_CARRIED = 0.9  # The share of the references' detail that an untrained network keeps.
 _GRAIN = 0.01
 
 
@@ -62,33 +63,41 @@ def _channels_last(images: Tensor) -> Tensor:
 
 
 class _UpBlock(nn.Module):
-    def __init__(self, inputs: int, width: int, noise: int, outputs: int) -> None:
+    def __init__(self, inputs: int, width: int, side: int, outputs: int) -> None:
         super().__init__()
+        noise = sum(_NOISE_AT.get(side, ()))
+        self.normalises = side <= _LARGEST_NORMALISED
         self.up = nn.ConvTranspose2d(inputs, width, 4, 2, 1, bias=False)
-        self.style = nn.Linear(_CODE, 2 * width)
-        self.conv = nn.Conv2d(width + noise, width, 3, padding=1)
+        self.style = nn.Linear(_CODE, 2 * width + noise)
+        self.noise_mix = nn.Parameter(0.3 * torch.randn(noise, width) / max(noise, 1) ** 0.5)
+        self.conv = nn.Conv2d(width, width, 3, padding=1)
         self.to_layers = nn.Conv2d(width, outputs, 1)
-        # At first the signal keeps its size, and style, noise and output have little say.
+        # At first the signal keeps its size, and style and output have little say.
         nn.init.normal_(self.up.weight, 0, (2 / (4 * inputs)) ** 0.5)
         nn.init.kaiming_normal_(self.conv.weight, SLOPE)
         self.conv.weight.data *= 0.7
-        self.conv.weight.data[:, width:] *= 0.3
         self.style.weight.data *= 0.3
         self.style.bias.data.zero_()
         self.to_layers.weight.data *= 0.1
         nn.init.zeros_(self.to_layers.get_parameter("bias"))
 
     def forward(self, x: Tensor, code: Tensor, hint: Tensor | None, noise: Tensor | None) -> Tensor:
+        """`noise` is (frames, pixels, channels). The code says how much of each is used."""
         x = self.up(x)
+        side = x.shape[-1]
         if hint is not None:
             x = x + hint
-        # Each pixel by itself: with batch statistics, a colour would depend on the other frames.
-        x = x * (x.square().mean(1, keepdim=True) + 1e-4).rsqrt().to(x.dtype)
-        gain, shift = self.style(code)[..., None, None].chunk(2, 1)
-        x = _activated(torch.addcmul(shift, x, 1 + gain))
+        pixels = x.movedim(1, -1).flatten(1, 2)
+        if self.normalises:
+            # Each by itself: with batch statistics, a colour would depend on the other frames.
+            pixels = pixels * (pixels.square().mean(2, keepdim=True) + 1e-4).rsqrt().to(x.dtype)
+        width = pixels.shape[2]
+        gain, shift, loudness = self.style(code)[:, None].tensor_split([width, 2 * width], 2)
+        pixels = torch.addcmul(shift, pixels, 1 + gain)
         if noise is not None:
-            x = torch.cat([x, noise.to(x.dtype)], 1)
-        return _activated(self.conv(x))
+            pixels = torch.baddbmm(pixels, noise, (1 + loudness.mT) * self.noise_mix)
+        x = F.leaky_relu_(pixels, SLOPE).unflatten(1, (side, side)).movedim(-1, 1)
+        return F.leaky_relu_(self.conv(x), SLOPE)
 
 
 class Generator(nn.Module):
@@ -112,13 +121,14 @@ class Generator(nn.Module):
         self.second = nn.Linear(_CODE, _CODE)
         self.seed = nn.Linear(_CODE, _SEED_SIDE**2 * widths[0])
         self.blocks = nn.ModuleList(
-            _UpBlock(inputs, width, sum(_NOISE_AT.get(side, ())), channels + REFERENCES)
+            _UpBlock(inputs, width, side, channels + REFERENCES)
             for side, (inputs, width) in zip(self.sides, pairwise(widths), strict=True)
         )
         self.sketch_at_8 = nn.Conv2d(2 * channels, widths[1], 4, 2, 1)
         self.sketch_at_16 = nn.Conv2d(2 * channels, widths[2], 3, padding=1)
-        self.encoder = nn.ModuleList([nn.Conv2d(REFERENCES * channels, widths[-1], 3, padding=1)])
-        for inputs, width in pairwise(widths[:0:-1]):
+        # From half the size down. The finest detail passes through the gates.
+        self.encoder = nn.ModuleList([nn.Conv2d(REFERENCES * channels, widths[-2], 4, 2, 1)])
+        for inputs, width in pairwise(widths[-2:0:-1]):
             self.encoder.append(nn.Conv2d(inputs, width, 3, 2, 1))
         for layer in (self.first, self.second, self.seed, *self.encoder):
             nn.init.kaiming_normal_(layer.get_parameter("weight"), SLOPE)
@@ -180,8 +190,8 @@ class Generator(nn.Module):
         *flickers, _ = wanted.flicker.split([*_FLICKER_SIZES, self.size**2], -1)
         noises = {}
         for side, mark, flicker in zip(_NOISE_AT, marks, flickers, strict=True):
-            maps = [noise.unflatten(-1, (side, side, -1)) for noise in (mark, flicker)]
-            noises[side] = torch.cat(maps, -1).flatten(0, 1).movedim(-1, 1)
+            maps = [noise.unflatten(-1, (side**2, -1)) for noise in (mark, flicker)]
+            noises[side] = torch.cat(maps, -1).flatten(0, 1)
         inputs = torch.cat([content, wanted.told, relation], -1).flatten(0, 1)
         code = _activated(self.second(_activated(self.first(inputs))))
         x = _activated(self.seed(code)).unflatten(1, (_SEED_SIDE, _SEED_SIDE, -1)).movedim(-1, 1)

@@ -31,7 +31,8 @@ class FineDetail(nn.Module):
 
     def forward(self, images: Tensor) -> Tensor:
         # Compressed, so that the grain of a dark background counts beside a bright edge.
-        detail = torch.asinh((images - blurred(images)) / self.typical)
+        detail = (images - blurred(images)) / self.typical
+        detail = detail * (1 + detail.abs()).rsqrt()
         return F.pixel_unshuffle(detail, _TILE).contiguous(memory_format=torch.channels_last)
 
 

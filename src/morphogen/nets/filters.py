@@ -18,6 +18,11 @@ def enlarged(images: Tensor, side: int) -> Tensor:
     return _on_both_axes(images, lambda rows: F.interpolate(rows, side, mode="linear"))
 
 
+def shrunk(images: Tensor, side: int) -> Tensor:
+    """(..., H, W) -> (..., side, side), by the means of squares."""
+    return _on_both_axes(images, lambda rows: F.avg_pool1d(rows, images.shape[-1] // side))
+
+
 def blurred(images: Tensor) -> Tensor:
     """The mean of each pixel's 3x3 neighbourhood."""
     return _on_both_axes(images, lambda rows: F.avg_pool1d(F.pad(rows, (1, 1), "replicate"), 3, 1))

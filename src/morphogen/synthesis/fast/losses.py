@@ -6,10 +6,11 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from morphogen.nets.filters import blurred
+from morphogen.nets.filters import blurred, shrunk
 
 _REGIONS = 4
 _COLOUR_REGIONS = 16
+_TEXTURE_TILE = 4
 _QUIET = 0.5 / 255  # Detail under half a grey level is rounding.
 
 
@@ -26,7 +27,7 @@ def unlikeness(painted: Sequence[Tensor], real: Sequence[Tensor], pixel_gap: Ten
     """In features and in pixels, over regions: place by place, a blur would score best."""
     gaps = (ours - theirs for ours, theirs in zip(painted, real, strict=True))
     in_features = total(F.adaptive_avg_pool2d(gap, _REGIONS).square() for gap in gaps)
-    in_pixels = F.adaptive_avg_pool2d(pixel_gap, _COLOUR_REGIONS).abs().mean()
+    in_pixels = shrunk(pixel_gap, _COLOUR_REGIONS).abs().mean()
     return in_features / len(painted) + in_pixels
 
 
@@ -35,11 +36,17 @@ def texture(images: Tensor) -> Tensor:
 
     On that scale, a camera's faint grain weighs as much as a specimen's strong marks.
     """
+    fine = images - blurred(images)
+    brightness = images.mean(1, keepdim=True)
+    fine_brightness = fine.mean(1, keepdim=True)
+    soft = brightness - fine_brightness
+    bands = [
+        fine_brightness,
+        fine_brightness - blurred(fine_brightness),
+        soft - blurred(soft),
+        F.pad(brightness.diff(dim=2).diff(dim=3), (1, 0, 1, 0)),  # What a chequerboard has.
+    ]
     if images.shape[1] > 1:
-        brightness = images.mean(1, keepdim=True)
-        images = torch.cat([brightness, images - brightness], 1)
-    soft = blurred(images)
-    fine = images - soft
-    chequer = F.pad(images.diff(dim=2).diff(dim=3), (1, 0, 1, 0))
-    bands = torch.cat([fine, fine - blurred(fine), soft - blurred(soft), chequer], 1)
-    return F.avg_pool2d((bands.square() + _QUIET**2).log(), images.shape[-1] // _REGIONS) / 2
+        bands.append(fine.diff(dim=1))  # In colour.
+    power = shrunk(torch.cat(bands, 1).square(), images.shape[-1] // _TEXTURE_TILE)
+    return shrunk((power + _QUIET**2).log(), _REGIONS) / 2

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 # From the 4 px seed upwards. A run takes as many as its size needs.
-WIDTHS = {"narrow": (128, 128, 64, 32, 16, 16, 8), "wide": (256, 256, 128, 64, 32, 32, 16)}
+WIDTHS = {"narrow": (64, 128, 64, 32, 16, 16, 8), "wide": (128, 256, 128, 64, 32, 32, 16)}
 
 
 @dataclass(frozen=True)

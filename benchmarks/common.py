@@ -13,7 +13,13 @@ from pathlib import Path
 import morphogen
 
 SHARED = Path(__file__).parents[2] / "shared"
-SYMMETRY = {"avocado": "none", "yeast": "all", "zebrafish": "all"}
+SYMMETRY = {
+    "avocado": "none",
+    "yeast": "all",
+    "zebrafish": "all",
+    "bacteria": "all",
+    "spots": "all",
+}
 # A process inherits its parent's peak memory, so a small one has to start it.
 _LAUNCHER = """
 import resource, subprocess, sys, time
@@ -29,6 +35,18 @@ def parser(description):
     result.add_argument("--judge", type=Path, default=SHARED / "tools/judge.py")
     result.add_argument("--out", type=Path, default=Path("benchmark-output"))
     return result
+
+
+def add_budget(arguments):
+    arguments.add_argument("--minutes", type=float, default=10)
+    arguments.add_argument("--steps", type=int, help="in place of --minutes")
+
+
+def budget_of(options):
+    """As options of `morphogen train`."""
+    return (
+        ["--steps", str(options.steps)] if options.steps else ["--minutes", f"{options.minutes:g}"]
+    )
 
 
 @functools.cache
@@ -71,7 +89,7 @@ def scored(options, name, run):
         with tempfile.TemporaryDirectory() as folder:
             morphogen.generate(run, folder, count=128)
             manifest = morphogen.Run(run).manifest
-            took = {key: manifest[key] for key in ("steps", "seconds")}
+            took = {"steps": manifest.steps, "seconds": manifest.seconds}
             store.write_text(json.dumps(judged(options, name, folder) | took))
     return json.loads(store.read_text())
 

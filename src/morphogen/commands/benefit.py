@@ -88,7 +88,9 @@ def benefit(
             for arm, datasets in arms.items():
                 budget = Budget(0, classifier_steps, time.monotonic())
                 model = fit_stage_model(datasets, runtime, budget, turns, seed)
-                stages = labelled_frames(unseen, [one.stages for one in model.stage(unseen)])
+                # A model of synthetic data would leave real frames blank, as unfamiliar.
+                staged = model.stage(unseen, answer_all=True)
+                stages = labelled_frames(unseen, [one.stages for one in staged])
                 right.setdefault(arm, []).append(stages == truth)
                 log.info("Seed %d, %s: accuracy %.3f", seed, arm, right[arm][-1].mean())
         result = _result({arm: np.array(runs) for arm, runs in right.items()}, frame_groups(unseen))

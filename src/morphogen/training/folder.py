@@ -1,19 +1,10 @@
-"""A folder that training may resume in: one writer, the same data, the same settings."""
+"""A folder that training may resume in: only with the same data and settings."""
 
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from morphogen.errors import require
-from morphogen.storage import claim, kind_of, read_manifest, require_free
-
-
-def earlier_manifest(folder: Path, kind: str) -> dict[str, Any] | None:
-    """The manifest of an earlier start, or None for a free folder. Anything else is refused."""
-    if kind_of(folder) == kind:
-        return read_manifest(folder, kind)
-    require_free(folder)
-    return None
 
 
 def require_same_settings(
@@ -35,6 +26,3 @@ def require_same_data(folder: Path, stored: Mapping[str, str], now: Mapping[str,
         f"The data is not what {folder} was started on: its {', '.join(changed)} changed. "
         "Choose another --out.",
     )
-
-
-sole_writer = claim

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from morphogen.commands.crop import crop
     from morphogen.commands.demo import demo
     from morphogen.commands.evaluate import evaluate
+    from morphogen.commands.forecast import forecast
     from morphogen.commands.generate import generate
     from morphogen.commands.prepare import prepare
     from morphogen.commands.tempo import tempo
@@ -35,6 +36,7 @@ _HOMES = {
     "crop": "commands.crop",
     "demo": "commands.demo",
     "evaluate": "commands.evaluate",
+    "forecast": "commands.forecast",
     "generate": "commands.generate",
     "load": "data.loading",
     "prepare": "commands.prepare",
@@ -55,6 +57,7 @@ __all__ = [
     "crop",
     "demo",
     "evaluate",
+    "forecast",
     "generate",
     "grade",
     "load",

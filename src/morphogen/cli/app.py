@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from typer import Argument, Option, Typer
 
 import morphogen
-from morphogen.cli import labelling, tempo
+from morphogen.cli import forecast, labelling, tempo
 from morphogen.cli.crop import crop
 from morphogen.cli.options import (
     DataPath,
@@ -123,6 +123,9 @@ def generate(
     given: dict[str, Any] = dict(locals(), timeline=listed(timeline, "--timeline", str))
     given["hours"] = listed(hours, "--hours", float)
     morphogen.generate(**given)
+
+
+app.command(epilog=forecast.EXAMPLE)(forecast.forecast)
 
 
 @app.command(epilog="Example: morphogen evaluate run --real photos/ --out report")

@@ -8,6 +8,7 @@ from morphogen.data.timelapse import Array
 _STEPS = np.linspace(-1.15, 1.15, 15)
 _SQUARE = _STEPS + 1j * _STEPS[:, None]
 _DISC = _SQUARE[np.abs(_SQUARE) <= _STEPS[-1]]
+PATCH_SIZE = len(_DISC)
 _SLOPES = np.linalg.qr(np.column_stack([np.ones(len(_DISC)), _DISC.real, _DISC.imag]))[0]
 
 _DISTANCES = np.abs(_DISC[:, None] - _DISC) / (_STEPS[1] - _STEPS[0])
@@ -50,7 +51,7 @@ def contrasts(looks: Array) -> Array:
 
 def is_hollow(looks: Array) -> Array:
     standing_out = np.hypot(looks[:, 0], looks[:, 1])
-    return np.asarray(standing_out[:, _CORE].mean(1) < _HOLLOW * standing_out.max(1))
+    return np.asarray(np.median(standing_out[:, _CORE], 1) < _HOLLOW * standing_out.max(1))
 
 
 def likeness(looks: Array, others: Array) -> Array:

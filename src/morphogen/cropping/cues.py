@@ -6,7 +6,7 @@ from enum import IntEnum
 import cv2
 import numpy as np
 
-from morphogen.cropping.images import blurred, grey, halved, sampled_quantile
+from morphogen.cropping.images import blurred, grey, halved, sampled_quantile, shrunk
 from morphogen.data.timelapse import Array
 
 SMALLEST_SIDE = 12  # Of a level; it holds the smallest blob that is searched for.
@@ -35,18 +35,21 @@ class Level:
     noise: float
 
 
-def cue_maps(image: Array) -> dict[Cue, Array]:
-    """Maps of an image (H, W, C). OUTLINED has two channels: edges, by their doubled angle."""
-    image = image.astype(np.float32, copy=False)
-    brightness = grey(image)
-    smooth = blurred(brightness, 0.7)
+def cue_maps(image: Array, zoom: int) -> dict[Cue, Array]:
+    """Maps, `zoom` times smaller than an image (H, W, C).
+
+    OUTLINED has two channels: edges, by their doubled angle.
+    """
+    full = grey(image)
     # Square roots let a faint, whole specimen count for more than a glaring speck.
-    roughness = np.sqrt(np.abs(smooth - blurred(brightness, 1.6)))
+    roughness = np.sqrt(np.abs(blurred(full, 0.7) - blurred(full, 1.6)))
+    image = shrunk(image, zoom).astype(np.float32, copy=False)
+    brightness = grey(image)
     maps = {
         Cue.BRIGHT: brightness,
         Cue.DARK: -brightness,
-        Cue.ROUGH: blurred(roughness, 1.5),
-        Cue.OUTLINED: _edges(smooth),
+        Cue.ROUGH: shrunk(blurred(roughness, 1.5), zoom),
+        Cue.OUTLINED: _edges(blurred(brightness, 0.7)),
     }
     if image.shape[2] > 1:
         maps[Cue.TINTED] = _tint(image, brightness)
@@ -71,7 +74,7 @@ def _tint(image: Array, brightness: Array) -> Array:
     return np.sqrt(squares)
 
 
-def pyramid(values: Array) -> list[Level]:
+def pyramid(values: Array, zoom: int) -> list[Level]:
     """A map at its own size, at half of it, and so on."""
     levels: list[Level] = []
     noise = np.inf
@@ -80,6 +83,6 @@ def pyramid(values: Array) -> list[Level]:
         steps = np.abs(values[::2, 2::2] - values[::2, :-2:2]) / np.float32(np.sqrt(2))
         # Noise only falls from level to level. What rises is specimens crowding together.
         noise = min(noise, sampled_quantile(steps, _QUIET_SHARE) / _QUIET_DEVIATIONS)
-        levels.append(Level(values, 2 ** len(levels), max(noise, least, 1e-12)))
+        levels.append(Level(values, zoom * 2 ** len(levels), max(noise, least, 1e-12)))
         values = halved(values)
     return levels

@@ -11,9 +11,8 @@ from morphogen.cropping.keys import require_usual_shape
 from morphogen.cropping.locating import Locator
 from morphogen.cropping.plan import FieldPlan, Specimen
 from morphogen.cropping.stacks import Stack
-from morphogen.data.building import in_parallel
+from morphogen.data.parallel import in_parallel
 from morphogen.data.timelapse import Array
-from morphogen.errors import MorphogenError
 
 _BUFFER_BYTES = 32_000_000  # Windows wait until there are this many, so files are opened seldom.
 
@@ -71,11 +70,12 @@ def cut_field(
     ]
     places = np.full((len(recording), len(stacks), 2), np.nan)
 
-    def windows_of(index: int) -> dict[int, Array]:
-        try:
-            frame = recording.frame(index)
-        except MorphogenError as error:
-            plan.notes.append(f"{recording.name}: frame {index + 1} is left out. {error}")
+    def windows_of(job: tuple[int, Array | None]) -> dict[int, Array]:
+        index, frame = job
+        if frame is None:
+            plan.notes.append(
+                f"{recording.files[index]} is damaged: frame {index + 1} is left out."
+            )
             return {}
         require_usual_shape(recording, index, frame)
         places[index] = locator.places(index, frame)
@@ -84,7 +84,7 @@ def cut_field(
 
     waiting: list[dict[int, Array]] = []
     frame_bytes = len(stacks) * window.side**2 * recording.shape[2] * recording.dtype.itemsize
-    for index, windows in enumerate(in_parallel(windows_of, range(len(recording))), 1):
+    for index, windows in enumerate(in_parallel(windows_of, enumerate(recording.frames())), 1):
         waiting.append(windows)
         if len(waiting) * frame_bytes >= _BUFFER_BYTES or index == len(recording):
             for number, stack in enumerate(stacks):

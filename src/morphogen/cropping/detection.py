@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from morphogen.cropping.cues import ROUGHNESS_SPREAD, Cue, Level, cue_maps, pyramid
-from morphogen.cropping.images import blurred, enlarged_places, shrunk
+from morphogen.cropping.images import blurred, enlarged_places
 from morphogen.cropping.outlines import blob_outlines, ring_outlines
 from morphogen.data.timelapse import Array
 
@@ -26,7 +26,7 @@ SMALLEST_RADIUS = 3.0
 # The radii that are tried on each level of a pyramid. Together they span one doubling.
 _BLOB_RADII = (3.0, 4.2)
 _RING_RADII = (6.0, 7.6, 9.5)
-_AMPLE_RADIUS = 20  # More pixels than this show a specimen no better.
+_AMPLE_RADIUS = 5  # More pixels than this show the smallest specimen no better.
 _SMALLEST = 0.25  # Of the usual radius.
 _LARGEST = 2.2
 _SIZE_SPREAD = 1.3  # In log radius. A part or a cluster needs a better outline than the whole.
@@ -44,8 +44,9 @@ def find_spots(image: Array, smallest: float, largest: float, most: int = _MOST_
     """The SPOTs in an image (H, W, C) with radii in a range. They may overlap."""
     largest = min(largest, _LARGEST_SHARE * min(image.shape[:2]) / 2)
     found = [np.empty(0, SPOT)]
-    for cue, values in cue_maps(image).items():
-        levels = pyramid(values)
+    zoom = 2 ** max(0, int(np.log2(smallest / _AMPLE_RADIUS)))
+    for cue, values in cue_maps(image, zoom).items():
+        levels = pyramid(values, zoom)
         for index, level in enumerate(levels):
             tried = _RING_RADII if cue is Cue.OUTLINED else _BLOB_RADII
             least = 2 * smallest if cue is Cue.OUTLINED else smallest  # Small rings are blobs.
@@ -62,11 +63,7 @@ def find_spots(image: Array, smallest: float, largest: float, most: int = _MOST_
 
 def spots_of_size(image: Array, radius: float) -> Array:
     """The SPOTs around a usual radius, without overlaps, best first."""
-    zoom = 2 ** max(0, int(np.log2(radius / _AMPLE_RADIUS)))
-    spots = find_spots(shrunk(image, zoom), _SMALLEST * radius / zoom, _LARGEST * radius / zoom)
-    spots["centre"] = enlarged_places(spots["centre"], zoom)
-    spots["radius"] *= zoom
-    spots["reach"] *= zoom
+    spots = find_spots(image, _SMALLEST * radius, _LARGEST * radius)
     usual = np.exp(-0.5 * np.square(np.log(spots["radius"] / radius) / _SIZE_SPREAD))
     return without_overlaps(spots, spots["quality"] * usual)
 

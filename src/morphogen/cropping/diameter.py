@@ -10,12 +10,14 @@ from morphogen.cropping.detection import (
 )
 from morphogen.cropping.images import blurred, sampled, sampled_quantile
 from morphogen.cropping.keys import Keys
-from morphogen.data.building import in_parallel
+from morphogen.data.parallel import in_parallel
 from morphogen.data.timelapse import Array
 
 _MOST_GUESSES = 400  # For each cue and size. Enough to outvote anything else.
 _BAND = 0.3  # Radii whose logarithms differ by less are of one size.
 _GOOD = 0.8  # The quality of an outline that is no accident.
+_PART = 0.82  # Two cues give one outline radii that are nearer than this.
+_AS_GOOD = 0.07  # Qualities that differ by less.
 # A vessel spans this share of the field's side at least, and what it holds is this much smaller.
 _VESSEL_SHARE = 0.25
 _HELD_SHARE = 0.5
@@ -25,20 +27,35 @@ _PLAIN = 2.0  # Most of a vessel is no rougher than this many times the field's 
 def size_votes(keys: Keys) -> Array:
     """Rows of a radius in source pixels and its weight."""
 
-    def outlines(key: int) -> Array:
-        spots = find_spots(keys.images[key], SMALLEST_RADIUS, np.inf, _MOST_GUESSES)
-        return np.asarray(spots[~_vessels(spots, keys.greys[key])])
+    def of_any_size(image: Array) -> Array:
+        return find_spots(image, SMALLEST_RADIUS, np.inf, _MOST_GUESSES)
 
-    votes = [np.empty((0, 2))]
-    for spots in in_parallel(outlines, range(len(keys))):
+    def outlines(key: int) -> Array:
+        spots = keys.searched(key, of_any_size)
+        spots = spots[~_vessels(spots, keys.greys[key])]
         bands = np.floor(np.log(spots["radius"]) / (2 * _BAND))
-        for band in np.unique(bands):
-            alike = spots[bands == band]
-            apart = without_overlaps(alike, alike["quality"])
-            radii = apart["radius"] * keys.factor
-            weights = np.square(radii) * (apart["quality"] - LEAST_QUALITY) ** 2
-            votes.append(np.column_stack([radii, weights]))
-    return np.concatenate(votes)
+        alike = [spots[bands == band] for band in np.unique(bands)]
+        apart = [without_overlaps(some, some["quality"]) for some in alike]
+        return np.concatenate([spots[:0], *apart])
+
+    found = list(in_parallel(outlines, range(len(keys))))
+    for key, spots in enumerate(found):
+        spots["centre"] = keys.steadied(key, spots["centre"])
+    spots = np.concatenate(found)
+    spots = spots[~_parts(spots)]
+    radii = spots["radius"] * keys.factor
+    return np.column_stack([radii, np.square(radii * (spots["quality"] - LEAST_QUALITY))])
+
+
+def _parts(spots: Array) -> Array:
+    """Those within a larger outline that is, at some time, as good: cells, or a younger self."""
+    parts = np.zeros(len(spots), bool)
+    for whole in spots[spots["quality"] > _GOOD]:
+        distances = np.hypot(*(spots["centre"] - whole["centre"]).T)
+        smaller = spots["radius"] < _PART * whole["radius"]
+        no_better = spots["quality"] < whole["quality"] + _AS_GOOD
+        parts |= (distances < whole["radius"]) & smaller & no_better
+    return parts
 
 
 def elected_radius(votes: Array) -> float | None:

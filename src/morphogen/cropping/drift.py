@@ -1,138 +1,138 @@
-"""How far the whole field has moved and turned, by cross-correlation of its fine detail."""
+"""How far the whole field has moved and turned between its key frames."""
 
-import functools
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
 
-import cv2
 import numpy as np
 
-from morphogen.cropping.images import blurred, halved, peak, sampled_quantile, vertex
+from morphogen.cropping.correlation import (
+    Reference,
+    centred,
+    coarse_detail,
+    evened,
+    fine_detail,
+    highest,
+    is_sharp,
+    standardised,
+    symmetry,
+)
+from morphogen.cropping.images import blurred, sampled_quantile
+from morphogen.cropping.motions import moved, moved_back, turned
+from morphogen.cropping.turns import further_turn, rough_turn
 from morphogen.data.timelapse import Array
 
-# Detail lies between these scales, in pixels: above noise, and below uneven light.
-_FINEST = 1.0
-_COARSEST = 9
-# Stronger detail is clipped, so that burnt-in text or glare cannot outvote the field.
-_CLIPPED_ABOVE = 0.99
-_FADE = 8  # Pixels over which the border fades, lest the frame's own edges match.
-# The highest of a million chance correlations is 5 standard deviations.
-_CONVINCING = 6.0
-# The reference is a running mean, in which what lies still outlasts what grows or moves.
-_RENEWAL = 0.3
-_LARGEST_TURN = 6.0  # Degrees, as when a dish is put back by hand.
-_TURN_SEARCH_SIDE = 128
-_TURN_GAIN = 1.05  # A turn is believed if it raises the correlation by this factor.
+# The share of each image in the running means that the next is measured against. The coarse one
+# must keep up with growth; the fine one must remember, so that errors do not add up.
+_RENEWALS = (0.8, 0.3)
+_TURN_GAIN = 1.2  # A rough turn is believed if it raises the fine correlation by this factor.
+_TURN_ROUNDS = 3
+_LEAST_TURN = 0.15  # In pixels at the border. Less is noise.
+_FEWEST_FOR_STILLNESS = 4
+_STILLNESS_ROUNDS = 3
+_SETTLED = 0.5  # Pixels.
+_LEAST_VARIANCE = 0.002  # Of detail in -1..1. Drawn pictures have none where they are empty.
+_MUCH_GROWTH = 40  # Pixels around a guess within which the rings of grown outlines lie.
+_UNMISTAKABLE = 7.0  # Standard deviations of a correlation that overrules the first measurement.
 
 
-class Match(NamedTuple):
-    shift: Array  # (x, y)
-    height: float
-    convincing: bool
-
-
-def detail(image: Array) -> Array:
-    """A grey image's fine detail in -1..1, padded to a size that transforms quickly."""
-    smooth = blurred(image, _FINEST)
-    fine = smooth - cv2.blur(smooth, (_COARSEST, _COARSEST))
-    limit = sampled_quantile(np.abs(fine[::2, ::2]), _CLIPPED_ABOVE) or float(np.abs(fine).max())
-    np.clip(fine, -limit, limit, out=fine)
-    height, width = image.shape
-    padded = np.zeros((cv2.getOptimalDFTSize(height), cv2.getOptimalDFTSize(width)), np.float32)
-    cv2.multiply(fine, _fading(height, width), padded[:height, :width], 1 / (limit or 1))
-    return padded
-
-
-@functools.lru_cache(4)
-def _fading(height: int, width: int) -> Array:
-    def ramp(length: int) -> Array:
-        steps = np.arange(length)
-        return np.clip(np.minimum(steps, steps[::-1]) / _FADE, 0, 1)
-
-    return np.outer(ramp(height), ramp(width)).astype(np.float32)
-
-
-class Reference:
-    """Detail that other frames are measured against."""
-
-    def __init__(self, fine: Array) -> None:
-        self._spectrum = cv2.dft(fine)
-
-    def match(self, fine: Array) -> Match:
-        product = cv2.mulSpectrums(cv2.dft(fine), self._spectrum, 0, conjB=True)
-        correlation = cv2.idft(product, flags=cv2.DFT_REAL_OUTPUT)
-        place, height = peak(correlation)
-        chance = cv2.norm(correlation) / np.sqrt(correlation.size)
-        period = np.array(correlation.shape[::-1])
-        shift = (place + period / 2) % period - period / 2
-        return Match(shift, height, height > _CONVINCING * chance)
-
-
-def _matrix(motion: Array, shape: Sequence[int]) -> Array:
-    """A motion is (x, y, degrees): a turn about the image's middle, and then a shift."""
-    matrix = cv2.getRotationMatrix2D((shape[1] / 2, shape[0] / 2), float(motion[2]), 1)
-    matrix[:, 2] += motion[:2]
-    return matrix
-
-
-def carried(places: Array, motion: Array, shape: Sequence[int]) -> Array:
-    matrix = _matrix(motion, shape)
-    return np.asarray(places @ matrix[:, :2].T + matrix[:, 2])
-
-
-def carried_back(places: Array, motion: Array, shape: Sequence[int]) -> Array:
-    matrix = _matrix(motion, shape)
-    return np.asarray((places - matrix[:, 2]) @ matrix[:, :2])
-
-
-def _warped(fine: Array, matrix: Array) -> Array:
-    return cv2.warpAffine(fine, matrix, fine.shape[::-1], flags=cv2.INTER_CUBIC)
-
-
-def measure_drift(images: Sequence[Array]) -> Array:
+def measure_drift(
+    images: Sequence[Array], masked: Callable[[int, Array], Array] = lambda _, detail: detail
+) -> Array:
     """Each grey image's motion from the last, in which specimens are easiest to see.
 
-    An image with nothing to go by is taken to lie as the next one does.
+    An image with nothing to go by is taken to lie as the next one does. `masked` is given
+    each image's index and detail, and may blank out what is not to count.
     """
     shape = images[-1].shape
     motions = np.zeros((len(images), 3))
-    mean = detail(images[-1])
+    fine = [masked(index, fine_detail(image)) for index, image in enumerate(images)]
+    means = [masked(len(images) - 1, coarse_detail(images[-1])), fine[-1].copy()]
     for index in reversed(range(len(images) - 1)):
-        fine = detail(images[index])
-        motion = _motion(mean, fine, shape)
+        details = [masked(index, coarse_detail(images[index])), fine[index]]
+        motion = _motion(means, details, motions[index + 1, :2], shape)
         motions[index] = motions[index + 1] if motion is None else motion
-        steadied = _warped(fine, cv2.invertAffineTransform(_matrix(motions[index], shape)))
-        mean = cv2.addWeighted(mean, 1 - _RENEWAL, steadied, _RENEWAL, 0)
+        for mean, detail, renewal in zip(means, details, _RENEWALS, strict=True):
+            steadied = moved_back(detail, motions[index], shape)
+            mean += renewal * (steadied - mean) * (steadied != 0)
+
+    for _ in range(_STILLNESS_ROUNDS if len(images) >= _FEWEST_FOR_STILLNESS else 0):
+        corrections = _against_what_lies_still(
+            [moved_back(*pair, shape) for pair in zip(fine, motions, strict=True)]
+        )
+        motions[:, :2] += corrections - corrections[-1]
+        if np.abs(corrections).max() < _SETTLED:
+            break
     return motions
 
 
-def _motion(reference: Array, fine: Array, shape: Sequence[int]) -> Array | None:
-    straight = Reference(reference).match(fine)
-    degrees = _turn(reference, fine)
+def _motion(
+    means: list[Array], details: list[Array], usual: Array, shape: Sequence[int]
+) -> Array | None:
+    """Coarse and fine detail together find the match, and the fine alone places it."""
+    reference = evened(means[1])
+
+    def correlation(mean: Array, detail: Array, degrees: float) -> Array:
+        return standardised(Reference(turned(mean, degrees, shape)).correlation(detail))
+
+    sharp = correlation(reference, details[1], 0)
+    degrees = rough_turn(means[0] + means[1], details[0] + details[1])
     if degrees:
-        turned = _warped(reference, _matrix(np.array([0, 0, degrees]), shape))
-        match = Reference(turned).match(fine)
-        if match.convincing and match.height > _TURN_GAIN * straight.height:
-            return np.append(match.shift, degrees)
-    return np.append(straight.shift, 0) if straight.convincing else None
+        sharper = correlation(reference, details[1], degrees)
+        if sharper.max() > max(_TURN_GAIN * sharp.max(), _UNMISTAKABLE):
+            sharp = sharper
+        else:
+            degrees = 0
+    shift = _shift(sharp, correlation(means[0], details[0], degrees), usual)
+    if shift is None:
+        return None
+
+    motion = np.append(shift, degrees)
+    pixels_per_degree = np.radians(max(shape) / 2)
+    for _ in range(_TURN_ROUNDS):
+        further = further_turn(moved(reference, motion, shape), details[1])
+        if abs(further) * pixels_per_degree < _LEAST_TURN:
+            break
+        motion[2] += further
+    if motion[2] != degrees:
+        sharp = correlation(reference, details[1], motion[2])
+    motion[:2] = centred(sharp, motion[:2])
+    return motion
 
 
-def _turn(reference: Array, fine: Array) -> float:
-    """The angle that matches best: tried widely on small copies, and refined on larger ones."""
-    step = np.degrees(2 / max(fine.shape))  # It moves the border by a pixel.
-    if max(fine.shape) > _TURN_SEARCH_SIDE:
-        around = _turn(halved(reference), halved(fine))
-        if not around and max(fine.shape) > 4 * _TURN_SEARCH_SIDE:
-            return 0.0
-        steps = 1
-    else:
-        around = 0.0
-        step *= 2
-        steps = int(np.ceil(_LARGEST_TURN / step))
-    angles = around + step * np.arange(-steps, steps + 1)
-    target = Reference(fine)
-    turns = (_matrix(np.array([0, 0, angle]), fine.shape) for angle in angles)
-    heights = [target.match(_warped(reference, turn)).height for turn in turns]
-    best = int(np.clip(np.argmax(heights), 1, len(angles) - 2))
-    degrees = angles[best] + step * np.clip(vertex(*heights[best - 1 : best + 2]), -1, 1)
-    return float(degrees) if abs(degrees) > step / 4 else 0.0
+def _shift(fine: Array, coarse: Array, usual: Array) -> Array | None:
+    """From two correlations, and the shift that is to be expected."""
+    both = fine + coarse
+    match = highest(both)
+    sharpest = highest(fine).shift
+    agreeing = np.abs(match.shift - sharpest).max() < 2
+    if agreeing and fine.max() > _UNMISTAKABLE and is_sharp(fine, sharpest):
+        return match.shift
+    if not (match.convincing or highest(coarse).convincing):
+        return None
+    guesses = (match.shift, highest(coarse).shift, usual)
+    centres = [symmetry(both, guess, _MUCH_GROWTH) for guess in guesses]
+    return max(centres, key=lambda centre: centre[1])[0]
+
+
+def _against_what_lies_still(details: list[Array]) -> Array:
+    """Further shifts of nearly aligned images, by the dust, scratches and rims that all share.
+
+    Each place counts by how little it varies, so specimens that change or move drop out.
+    """
+    counts = np.full_like(details[0], 1e-6)
+    total = np.zeros_like(counts)
+    squares = np.zeros_like(counts)
+    for detail in details:
+        counts += detail != 0
+        total += detail
+        squares += np.square(detail)
+    variance = blurred(squares / counts - np.square(total / counts), 3).clip(0)
+    quiet = sampled_quantile(variance, 0.5) + _LEAST_VARIANCE
+    weights = quiet / (variance + quiet)
+    corrections = np.zeros((len(details), 2))
+    for index, detail in enumerate(details):
+        others = Reference(evened((total - detail) * weights))
+        correlation = standardised(others.correlation(detail * np.sqrt(weights)))
+        shift = highest(correlation).shift
+        if correlation.max() > _UNMISTAKABLE and is_sharp(correlation, shift):
+            corrections[index] = centred(correlation, shift)
+    return corrections

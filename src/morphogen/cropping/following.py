@@ -12,6 +12,7 @@ from morphogen.cropping.linking import Track
 from morphogen.data.timelapse import Array
 
 _GROWN = 0.8  # Of its largest radius. Sightings of this size say where its centre is.
+_COMPARABLE = 0.65  # A smaller self fits anywhere within the larger, which says nothing of moving.
 _POORER = 0.08  # In quality.
 _SWOLLEN = 1.15
 _STRAYING = 0.25  # In radii. A specimen that stays this close is cut at one place.
@@ -37,18 +38,21 @@ def follow(keys: Keys, track: Track) -> Course:
     radius = float(radii.max())
     grown = radii >= _GROWN * radius
     centre = np.median(spots["centre"][grown], axis=0)
-    moves = _moves(keys, spots[_are_good(spots) & (radii >= radius / 2)], centre, radius)
+    moves = _moves(keys, spots[_are_good(spots) & (radii >= _COMPARABLE * radius)], centre, radius)
 
     every_key = np.arange(len(keys))
     path = np.column_stack([np.interp(every_key, spots["key"], x) for x in spots["centre"].T])
-    last_key = _followed_on(keys, path, int(spots["key"][-1]), radius)
-    last_key = max(last_key, track.last_key)
+    last_key = track.last_key
+    if track.merged_at is None:
+        last_key = max(last_key, _followed_on(keys, path, int(spots["key"][-1]), radius))
     moves = moves or bool(np.linalg.norm(path[-1] - spots["centre"][-1]) > radius)
     if moves:
         path = _steadied(keys, path, radius)
     else:
         path[:] = centre
-    reach = float(_smoothed(spots["reach"]).max())
+    reaches = spots["reach"]
+    final = min(reaches[-1], _SWOLLEN * reaches[-2:].min())
+    reach = float(max(np.quantile(reaches, 0.75), final))
     return Course(path, np.interp(every_key, spots["key"], radii, left=0), reach, moves, last_key)
 
 
@@ -57,9 +61,14 @@ def _are_good(spots: Array) -> Array:
 
 
 def _trusted(spots: Array) -> Array:
-    """Without poor outlines that are larger than all good ones: they took in a neighbour."""
-    good = _are_good(spots)
-    return np.asarray(spots[good | (spots["reach"] < _SWOLLEN * spots["reach"][good].max())])
+    """Without poor outlines that are suddenly larger than any before: they took in a neighbour."""
+    kept = _are_good(spots)
+    largest = spots["reach"][kept].max()
+    for index, reach in enumerate(spots["reach"]):
+        if reach < _SWOLLEN * largest:
+            kept[index] = True
+            largest = max(largest, reach)
+    return np.asarray(spots[kept])
 
 
 def _smoothed(values: Array) -> Array:

@@ -6,6 +6,9 @@ import numpy as np
 from morphogen.data.timelapse import Array
 
 _RESIZABLE = (np.uint8, np.uint16, np.int16, np.float32)
+_PADDING_STEPS = 0.2  # Lines of padding differ by less than this share of what others do.
+_PADDING_SAMPLES = 24  # Along each line.
+_PADDING_BLUR = 3  # Lines that shrinking and compression mix with it.
 _MOST_ROWS = 30_000  # OpenCV remaps no more at once.
 _SAMPLE_SIDE = 128  # A quantile of this many pixels squared is as good as that of all.
 
@@ -75,12 +78,32 @@ def peak(surface: Array) -> tuple[Array, float]:
     """The place (x, y) of the highest value, to a fraction of a pixel, and that value."""
     row, column = divmod(int(surface.argmax()), surface.shape[1])
     around = np.array([-1, 0, 1])
-    x = column + vertex(*surface[row].take(column + around, mode="wrap"))
-    y = row + vertex(*surface[:, column].take(row + around, mode="wrap"))
+    x = column + _vertex(*surface[row].take(column + around, mode="wrap"))
+    y = row + _vertex(*surface[:, column].take(row + around, mode="wrap"))
     return np.array([x, y]), float(surface[row, column])
 
 
-def vertex(before: float, top: float, after: float) -> float:
+def _vertex(before: float, top: float, after: float) -> float:
     """Where a parabola through three values is highest, in steps from the middle one."""
     curvature = before - 2 * top + after
     return float((before - after) / (2 * curvature)) if curvature < 0 else 0.0
+
+
+def pictured(image: Array) -> tuple[slice, slice]:
+    """The rows and columns of a grey image that are not padding.
+
+    Videos and stacks that were aligned before have borders that are plain or repeat their edge.
+    """
+    step = max(1, min(image.shape) // _PADDING_SAMPLES)
+    return _unpadded(image[:, ::step]), _unpadded(image[::step].T)
+
+
+def _unpadded(lines: Array) -> slice:
+    steps = np.abs(np.diff(lines, axis=0)).mean(1)
+    usual = np.sort(steps)[len(steps) // 2] if len(steps) else 0
+    if not usual:
+        return slice(0, len(lines))
+    varying = np.flatnonzero(steps > _PADDING_STEPS * usual)
+    start = int(varying[0]) + _PADDING_BLUR if varying[0] else 0
+    stop = int(varying[-1]) + 2 - _PADDING_BLUR if varying[-1] < len(steps) - 1 else len(lines)
+    return slice(start, stop) if stop - start > len(lines) / 2 else slice(0, len(lines))

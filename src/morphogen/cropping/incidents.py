@@ -15,8 +15,9 @@ MERGES = "merges"
 LOST = "is lost"
 LEAVES = "leaves the field"
 # Distances between two centres, over the sum of the radii. Specimens that only touch have 1.
-_OVERLAPPING = 0.85
+_OVERLAPPING = 0.92
 _CLOSING_IN = 0.15
+_AT_BORDER = 1.5  # In radii. What vanishes this close to the border has crossed it.
 
 
 def incidents_in_keys(
@@ -39,7 +40,7 @@ def incidents_in_keys(
             found.append(incident(index, MERGES, *merges[index]))
         elif missed < len(keys):
             ahead = 2 * course.path[missed - 1] - course.path[max(missed - 2, 0)]
-            within = keys.holds(missed, ahead, course.radii[-1])
+            within = keys.holds(missed, ahead, _AT_BORDER * course.radii[-1])
             found.append(incident(index, LOST if within else LEAVES, missed))
     return found
 

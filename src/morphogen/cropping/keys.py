@@ -1,12 +1,14 @@
 """Key frames: a few small frames of a field, in which its specimens are found."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from morphogen.cropping.drift import carried, carried_back, measure_drift
-from morphogen.cropping.images import grey, halved, sampled, shrunk
+from morphogen.cropping.drift import measure_drift
+from morphogen.cropping.images import grey, halved, pictured, sampled, shrunk
+from morphogen.cropping.motions import carried, carried_back
 from morphogen.data.recordings import Recording
 from morphogen.data.timelapse import Array, evenly
 from morphogen.errors import MorphogenError, require
@@ -34,6 +36,11 @@ class Keys:
         return [grey(image) for image in self.images]
 
     @cached_property
+    def parts(self) -> list[tuple[slice, slice]]:
+        """What is not padding."""
+        return [pictured(image) for image in self.greys]
+
+    @cached_property
     def motions(self) -> Array:
         return measure_drift(self.greys)
 
@@ -44,6 +51,14 @@ class Keys:
             while min(levels[-1].shape) >= 4 * _PATCH_RADIUS:
                 levels.append(halved(levels[-1]))
         return pyramids
+
+    def searched(self, key: int, find: Callable[[Array], Array]) -> Array:
+        """The spots that a function finds in a key frame without its padding, in frame places."""
+        rows, columns = self.parts[key]
+        spots = find(self.images[key][rows, columns])
+        spots["centre"] += (columns.start, rows.start)
+        spots["key"] = key
+        return spots
 
     def seen_at(self, key: int, centres: Array) -> Array:
         """Where steady places lie in a key frame."""
@@ -56,7 +71,8 @@ class Keys:
     def holds(self, key: int, centres: Array, margins: Array | float = 0) -> Array:
         """Whether places lie in a key frame, at least a margin from its border."""
         places = self.seen_at(key, centres)
-        room = np.minimum(places, np.array(self.greys[key].shape[::-1]) - 1 - places)
+        rows, columns = self.parts[key]
+        room = np.minimum(places - [columns.start, rows.start], [columns.stop, rows.stop] - places)
         return np.asarray(room.min(-1) >= margins)
 
     def around(self, key: int, centres: Array, radii: Array, pattern: Array) -> Array:

@@ -3,15 +3,57 @@
 No frame depends on another, so frames can be done in parallel and errors do not add up.
 """
 
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 
-from morphogen.cropping.drift import Reference, carried, detail
+from morphogen.cropping.correlation import (
+    Reference,
+    centred,
+    evened,
+    fine_detail,
+    highest,
+    standardised,
+    without,
+)
 from morphogen.cropping.following import matched
-from morphogen.cropping.images import grey, shrunk
+from morphogen.cropping.images import grey, halved, shrunk
+from morphogen.cropping.motions import carried
 from morphogen.cropping.plan import FieldPlan, Landmarks, in_source
 from morphogen.data.timelapse import Array
+
+# Half the size takes a quarter of the time. It serves if it leaves this side,
+_AMPLE_SIDE = 240
+_AMPLE_MATCH = 20  # and the correlation is this many standard deviations high.
+
+
+class _KeyFrame:
+    def __init__(self, image: Array, movers: Array, radii: Array) -> None:
+        self.image = image
+        self._movers = movers
+        self._radii = radii
+
+    def _reference(self, image: Array, zoom: int) -> Reference:
+        detail = without(fine_detail(image), self._movers / zoom, self._radii / zoom)
+        return Reference(evened(detail))
+
+    @cached_property
+    def _whole(self) -> Reference:
+        return self._reference(self.image, 1)
+
+    @cached_property
+    def _half(self) -> Reference:
+        return self._reference(halved(self.image), 2)
+
+    def shift_of(self, image: Array) -> Array:
+        """How far the field has moved from here to a grey image; 0 if nothing tells."""
+        if max(image.shape) >= 2 * _AMPLE_SIDE:
+            correlation = standardised(self._half.correlation(fine_detail(halved(image))))
+            if correlation.max() > _AMPLE_MATCH:
+                return 2 * centred(correlation, highest(correlation).shift)
+        correlation = self._whole.correlation(fine_detail(image))
+        match = highest(correlation)
+        return centred(correlation, match.shift) if match.convincing else np.zeros(2)
 
 
 class Locator:
@@ -41,19 +83,21 @@ class Locator:
         if landmarks.indices[key] == index:
             return at_key
 
-        key_image, reference = self._key_frame(landmarks, key)
+        key_frame = self._key_frame(landmarks, key)
         image = grey(shrunk(frame, landmarks.factor))
-        match = reference.match(detail(image))
-        shift = match.shift if match.convincing else np.zeros(2)
         steps = self._paths[:, int(np.ceil(position))] - self._paths[:, int(position)]
-        places = at_key + shift + (position - key) * steps
-        for moving in np.flatnonzero(self._radii):
-            leeway = float(np.linalg.norm(steps[moving])) / 2
-            guess = places[moving]
-            found = matched(key_image, at_key[moving], image, guess, self._radii[moving], leeway)
-            places[moving] = guess if found is None else found
+        places = at_key + key_frame.shift_of(image) + (position - key) * steps
+        for mover in np.flatnonzero(self._radii):
+            leeway = float(np.linalg.norm(steps[mover])) / 2
+            radius = self._radii[mover]
+            found = matched(key_frame.image, at_key[mover], image, places[mover], radius, leeway)
+            if found is not None:
+                places[mover] = found
         return np.asarray(places)
 
-    def _load_key_frame(self, landmarks: Landmarks, key: int) -> tuple[Array, Reference]:
+    def _load_key_frame(self, landmarks: Landmarks, key: int) -> _KeyFrame:
         image = grey(landmarks.image(key))
-        return image, Reference(detail(image))
+        # Where all move, nothing else may be left to measure by.
+        hidden = (self._radii > 0) & ~self._radii.all()
+        movers = carried(self._paths[hidden, key], landmarks.motions[key], image.shape)
+        return _KeyFrame(image, movers, self._radii[hidden])

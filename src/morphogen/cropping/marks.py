@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from morphogen.cropping.drift import detail
+from morphogen.cropping.correlation import coarse_detail, fine_detail
 from morphogen.cropping.images import blurred, sampled
 from morphogen.cropping.incidents import LOST
 from morphogen.cropping.keys import Keys, reduction, take_keys
@@ -53,7 +53,9 @@ def _drawn_on_first_frame(keys: Keys, marked: Sequence[Marks]) -> bool:
     """By which reading the places hold more of what is there in the end."""
     places = in_keys(np.concatenate([marks.centres for marks in marked]), keys)
     width = float(np.median([marks.width for marks in marked])) / keys.factor
-    busy = blurred(np.abs(detail(keys.greys[-1])), max(width / 4, 3))
+    drift = float(np.hypot(*keys.motions[0, :2]))
+    detail = np.abs(fine_detail(keys.greys[-1])) + np.abs(coarse_detail(keys.greys[-1]))
+    busy = blurred(detail, max(width / 4, drift / 3, 1))
     if_last = sampled(busy, *places.T).mean()
     if_first = sampled(busy, *keys.steadied(0, places).T).mean()
     return bool(if_first > _CLEARLY_BETTER * if_last)

@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+import cv2
 import numpy as np
 import tifffile
 from natsort import natsorted
 from PIL import Image
-from scipy import ndimage
 
 from morphogen.cropping.boxes import named_by
 from morphogen.cropping.marks import Marks
@@ -56,7 +56,9 @@ def _marks(files: list[Path], recording: Recording) -> list[Marks]:
         "frames. Give one mask, or one for each frame.",
     )
     if len(boxes) == 1 and count == 1:  # Black and white: each patch is a specimen.
-        patches, _ = ndimage.label(next(_masks(files[0], recording)), np.ones((3, 3)))
+        _, patches = cv2.connectedComponents(
+            (next(_masks(files[0], recording)) != 0).astype(np.uint8)
+        )
         parts = _boxes(patches, files[0])
         if len(parts) > 1:
             boxes = defaultdict(list, {label: [(0, *box)] for label, box in parts.items()})

@@ -25,12 +25,13 @@ from morphogen.data.recordings import Recordings
 from morphogen.data.timelapse import Array
 from morphogen.data.writing import FileNames
 from morphogen.errors import require
+from morphogen.notebook import Displayed
 
 OVERVIEWS = "overview"
 
 
-@dataclass(frozen=True, eq=False)
-class Cropped:
+@dataclass(frozen=True, eq=False, repr=False)
+class Cropped(Displayed):
     """What `crop` wrote. It is also the path of its folder, so other functions take it as DATA.
 
     Attributes:

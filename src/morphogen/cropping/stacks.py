@@ -1,6 +1,7 @@
 """OME-TIFF stacks that are filled frame by frame, a few hundred of them side by side."""
 
 import math
+import uuid
 from pathlib import Path
 from typing import Any
 
@@ -42,6 +43,7 @@ class Stack:
         self.frames = frames
         self._written = 0
         metadata: dict[str, Any] = {"axes": "TCYX" if self._planar else "TYXS"}
+        metadata["UUID"] = str(uuid.uuid4())  # The default would hold this machine's address.
         if self._recording.timed and len(frames) > 1:
             seconds = self._recording.times[frames] * 3600
             planes = seconds.repeat(self._channels if self._planar else 1).tolist()
@@ -97,7 +99,8 @@ def read_stack(path: Path) -> Array:
     with tifffile.TiffFile(path) as tiff:
         series = tiff.series[0]
         frames = series.asarray()
-        side = series.sizes["Y"]
+        side = tiff.pages.first.imagewidth
         if "S" in series.axes:
             return frames.reshape(-1, side, side, 3)
-        return frames.reshape(-1, series.sizes.get("C", 1), side, side).transpose(0, 2, 3, 1)
+        channels = dict(zip(series.axes, series.shape, strict=True)).get("C", 1)
+        return frames.reshape(-1, channels, side, side).transpose(0, 2, 3, 1)

@@ -1,10 +1,12 @@
 """Find a field's specimens and their paths in its key frames."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
+from morphogen.cropping.consensus import discount_movers, settle_drift
 from morphogen.cropping.detection import spots_of_size
 from morphogen.cropping.diameter import elected_radius, size_votes
 from morphogen.cropping.following import Course, follow
@@ -12,8 +14,9 @@ from morphogen.cropping.incidents import incidents_in_keys
 from morphogen.cropping.judging import Verdict, judge
 from morphogen.cropping.keys import Keys, reduction, take_keys
 from morphogen.cropping.linking import Track, link
+from morphogen.cropping.outgrowth import reaches
 from morphogen.cropping.plan import FieldPlan, Landmarks, LeftOut, Specimen, in_keys, in_source
-from morphogen.data.building import in_parallel
+from morphogen.data.parallel import in_parallel
 from morphogen.data.recordings import Recording
 from morphogen.data.timelapse import Array, evenly
 
@@ -22,7 +25,7 @@ _SHORT = 32  # In a recording this short, every frame is a key frame.
 _KEYS = 16
 _DENSER = 4  # Times as many key frames are taken while specimens outrun them.
 _VOTING_FIELDS = 6
-_VOTING_FRAMES = 3
+_VOTING_FRAMES = 4
 _TOO_SMALL = 5  # A radius in shrunk pixels, below which the true one may have been missed.
 _CLEAR = 0.8  # The quality from which something that is left out is worth naming.
 
@@ -63,19 +66,25 @@ def survey(recording: Recording, radius: float, scratch: Path) -> FieldPlan:
     found = {t: follow(keys, t) for t in tracks if verdicts[t] is Verdict.SPECIMEN}
     tracks = _in_reading_order(found, radius)
     courses = [found[track] for track in tracks]
+    discount_movers(keys, courses)
     digits = len(str(len(tracks)))
     specimens = [
-        _specimen(f"{number:0{digits}d}", course, keys) for number, course in enumerate(courses, 1)
+        _specimen(f"{index + 1:0{digits}d}", courses[index], reach, keys)
+        for index, reach in enumerate(reaches(keys, courses))
     ]
     incidents = incidents_in_keys(keys, specimens, tracks, courses)
-    left_out = _left_out(verdicts, keys)
+    left_out = _left_out(verdicts, courses, keys)
     return FieldPlan(recording, Landmarks.stored(keys, scratch), specimens, incidents, left_out)
 
 
 def _spots(keys: Keys, radius: float) -> list[Array]:
-    found = list(in_parallel(lambda image: spots_of_size(image, radius), keys.images))
+    find = partial(spots_of_size, radius=radius)
+    searches = [partial(keys.searched, key, find) for key in range(len(keys))]
+    # The drift is measured meanwhile, as that cannot be shared among threads.
+    jobs: list[Callable[[], Array]] = [lambda: keys.motions, *searches]
+    _, *found = in_parallel(lambda job: job(), jobs)
+    settle_drift(keys, found, radius)
     for key, spots in enumerate(found):
-        spots["key"] = key
         spots["centre"] = keys.steadied(key, spots["centre"])
     return found
 
@@ -102,8 +111,8 @@ def _in_reading_order(found: dict[Track, Course], radius: float) -> list[Track]:
     return sorted(rows, key=rows.__getitem__)
 
 
-def _specimen(label: str, course: Course, keys: Keys) -> Specimen:
-    width = 2 * MARGIN * course.reach * keys.factor
+def _specimen(label: str, course: Course, reach: float, keys: Keys) -> Specimen:
+    width = 2 * max(MARGIN * course.reach, reach) * keys.factor
     if course.moves:
         return Specimen(label, width, course.path, radius=float(course.radii.max()))
     return Specimen(label, width, on_whole_pixels(course.path, keys))
@@ -114,13 +123,16 @@ def on_whole_pixels(path: Array, keys: Keys | Landmarks) -> Array:
     return in_keys(in_source(path, keys).round(), keys)
 
 
-def _left_out(verdicts: dict[Track, Verdict], keys: Keys) -> list[LeftOut]:
+def _left_out(verdicts: dict[Track, Verdict], courses: list[Course], keys: Keys) -> list[LeftOut]:
+    centres = np.array([course.path[-1] for course in courses]).reshape(-1, 2)
+    windows = np.array([MARGIN * course.reach for course in courses])
     named = []
     for track, verdict in verdicts.items():
         spots = track.spots
         if verdict is Verdict.SPECIMEN or len(spots) < min(2, len(keys)):
             continue
-        if np.median(spots["quality"]) >= _CLEAR:
+        in_a_window = np.any(np.abs(centres - spots["centre"][-1]).max(1) < windows)
+        if np.median(spots["quality"]) >= _CLEAR and not in_a_window:
             x, y = in_source(spots["centre"][-1], keys).round().tolist()
             named.append(LeftOut(x, y, round(2 * track.radius * keys.factor), str(verdict)))
     return named

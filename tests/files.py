@@ -28,3 +28,18 @@ def greys(dataset):
         s.name: s.frames[:, s.frames.shape[1] // 2, s.frames.shape[2] // 2, 0].tolist()
         for s in dataset
     }
+
+
+def specimen(s, t, c=0, z=0, lifelike=True):
+    """A 32 px frame whose centre tells specimen, time, channel and plane.
+
+    Around it, a lifelike one has a texture of its own that changes slowly. Others are flat.
+    """
+    value = 20 + 30 * t + 7 * s + 110 * c + 2 * z
+    if not lifelike:
+        return flat(value)
+    first, last = np.random.default_rng(s).standard_normal((2, 8, 8))
+    texture = first * np.cos(t / 3) + last * np.sin(t / 3)
+    frame = (128 + 35 * texture).clip(0, 255).astype(np.uint8).repeat(4, 0).repeat(4, 1)
+    frame[16, 16] = value
+    return frame

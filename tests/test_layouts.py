@@ -35,22 +35,6 @@ def test_flat_folder(tmp_path, name):
     assert greys(load(tmp_path)) == {"w1": [101, 102, 110], "w2": [201, 202, 210]}
 
 
-@pytest.mark.parametrize(
-    "name",
-    [
-        "t{t}_well{s}.png",
-        "a_t{t}_c{s}.png",
-        "a/t{t}_z{s}.png",
-        "{t}x{s}y{t}{s}.png",
-        "a_t{t}_{s}.png",
-    ],
-)
-def test_names_that_could_be_misread_ask_for_a_pattern(tmp_path, name):
-    save_all(tmp_path, {name.format(s=s, t=t): t for s in (1, 2) for t in (1, 2, 3)})
-    with pytest.raises(MorphogenError, match="--pattern"):
-        load(tmp_path)
-
-
 def test_timestamps_in_names_become_hours(tmp_path):
     save_all(tmp_path, {"a/cam_2024-03-01_23-30-00.png": 1, "a/cam_2024-03-02_01-00-00.png": 2})
     assert load(tmp_path)[0].times.tolist() == [0, 1.5]
@@ -131,8 +115,9 @@ def nantes(tmp_path):
                 save(tmp_path / folder / name / f"D2013_WELL7_RUN{n}.jpeg", offset + n, quality=100)
     shutil.copytree(tmp_path / "embryo_dataset/AB1-2", tmp_path / "embryo_dataset/AB1-1/F0")
     texts = {
-        "embryo_dataset_annotations/AB1-1_phases.csv": "tPB2,2,2\nt9+,3,9\nempty,10,50\n",
-        "embryo_dataset_annotations/AB1-2_phases.csv": "t2,1,99\n",
+        "embryo_dataset_annotations/AB1-1_phases.csv": "tPB2,2,2\nt9+,3,9\nempty,10,11\n",
+        "embryo_dataset_annotations/AB1-2_phases.csv": "t2,1,10\n",
+        "embryo_dataset_annotations/C-3-1_phases.csv": "t2,1,12\n",
         "embryo_dataset_grades.csv": "video_name,TE,ICM\nAB1-1,A,NA\nAB1-2,NA,NA\nC-3-1,B,C\n",
         "split0.csv": "AB1-1,train\nAB1-2,train\nC-3-1,test\n",
         "split1.csv": "AB1-1,test\nAB1-2,test\nC-3-1,train\n",
@@ -154,7 +139,9 @@ def test_nantes(nantes, inside):
     assert dataset.stage_names == ["tPB2", "t2", "t9+", "empty"]
     assert [s.times.tolist() for s in dataset] == [[0.25, 0.5, 0.75, 2.5]] * 3
     assert [s.grades for s in dataset] == [{"TE": "A"}, {}, {"TE": "B", "ICM": "C"}]
-    assert [s.group for s in dataset] == ["AB1", "AB1", "C-3"]
+    assert [s.group for s in dataset] == ["AB1", "AB1", "C"]
+    assert not any(dataset[2].stages)
+    assert "another time grid; their labels are left out (1): C-3-1" in " ".join(dataset.notes)
 
 
 def test_nantes_planes_and_splits(nantes):

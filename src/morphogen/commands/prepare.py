@@ -1,14 +1,14 @@
 import logging
 from pathlib import Path
 
-from morphogen.data import cache
-from morphogen.data.loading import is_current, read_into, same_reading
-from morphogen.data.options import DEFAULT_SIZE, ReadOptions
-from morphogen.data.pictures import save_contact_sheet
+from morphogen.data.options import DEFAULT_SIZE, MAX_SIZE, MIN_SIZE, ReadOptions
+from morphogen.data.raw import RawData
+from morphogen.data.store.preparing import CONTACT_SHEET, write_prepared
+from morphogen.data.store.refreshing import as_prepared
 from morphogen.data.summary import announce
 from morphogen.data.timelapse import Dataset
 from morphogen.errors import require, require_range
-from morphogen.storage import PathLike, atomic_folder, kind_of, require_free
+from morphogen.storage import PathLike
 
 log = logging.getLogger(__name__)
 
@@ -16,34 +16,32 @@ log = logging.getLogger(__name__)
 def prepare(
     data: PathLike, out: PathLike, *, size: int | None = None, read: ReadOptions | None = None
 ) -> Dataset:
-    """Decode DATA once into `out`, with tables and a contact sheet that show how it was read."""
-    source, folder, options = Path(data), Path(out), read or ReadOptions()
-    size = size or DEFAULT_SIZE
-    require_range("--size", size, 16, 1024)
-    require(source.exists(), f"{source} does not exist.")
+    """Decode DATA once into `out`, with tables and a contact sheet that show how it was read.
+
+    Args:
+        data: A raw folder, or one stack or video.
+        out: A new folder. An earlier result of the same call is brought up to date.
+        size: The side of the square frames, 64 by default.
+        read: How to read the files, where they alone do not say.
+
+    Returns:
+        The prepared dataset.
+
+    Raises:
+        MorphogenError: The data cannot be read without doubt, or `out` holds something else.
+    """
+    source = Path(data)
+    folder = Path(out)
+    options = read or ReadOptions()
+    require_range("--size", size, MIN_SIZE, MAX_SIZE)
     require(
         not folder.resolve().is_relative_to(source.resolve()),
         f"{folder} lies inside {source}, which is never written to. Choose another --out.",
     )
-    again = kind_of(folder) == cache.KIND and same_reading(folder, source, size, options)
-    if not again:
-        require_free(folder)
-    if not (again and is_current(folder)):
-        require(
-            not again or cache.is_untouched(folder),
-            f"{source} has changed, but {folder} has files that you added or edited. "
-            "Choose another --out.",
-        )
-        with atomic_folder(folder) as partial:
-            dataset = read_into(partial, source, size, options)
-            cache.write_tables(dataset, partial)
-            save_contact_sheet(partial / "contact-sheet.png", [s.frames for s in dataset])
-            notes = "".join(f"{note}\n" for note in dataset.notes)
-            (partial / "notes.txt").write_text(notes, encoding="utf-8", errors="replace")
-            cache.seal(partial)
-    dataset = cache.open_prepared(folder)
+    write_prepared(RawData(source, options), folder, size or DEFAULT_SIZE)
+    dataset = as_prepared(folder).dataset()
     announce(dataset)
     if options.split:
         log.warning("All splits were prepared. Give --split to the command that uses them.")
-    log.info("Check the result in %s", folder / "contact-sheet.png")
+    log.info("Check the result in %s", folder / CONTACT_SHEET)
     return dataset

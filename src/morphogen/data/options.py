@@ -10,8 +10,11 @@ MAX_PIXELS = 80_000_000
 MAX_FRAMES = 2_000_000
 MAX_SEQUENCE_FRAMES = 50_000
 MAX_STAGES = 100
+MAX_CHANNELS = 3
 MAX_TABLE_BYTES = 500_000_000
+MIN_SIZE = 16
 DEFAULT_SIZE = 64
+MAX_SIZE = 1024
 
 
 @dataclass(frozen=True)
@@ -36,7 +39,9 @@ class ReadOptions:
             plane in ("None", "max") or plane.removeprefix("-").isdecimal(),
             f"--plane must be a number or max, not {plane}.",
         )
-        require(len(self.channel) <= 3, "--channel takes at most 3 channels.")
+        require(
+            len(self.channel) <= MAX_CHANNELS, f"--channel takes at most {MAX_CHANNELS} channels."
+        )
 
 
 def require_frame_size(name: object, height: int, width: int) -> None:

@@ -1,15 +1,22 @@
 """Contact sheets and animations to look at."""
 
 from collections.abc import Sequence
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageDraw, ImageFont
 
-from morphogen.data.timelapse import Array, as_rgb, evenly
+from morphogen.data.timelapse import Array, TimeLapse, as_rgb, evenly
 from morphogen.storage import atomic_file
 
 _GAP = 2
+_MOST_ROWS = 12
+_MOST_COLUMNS = 12
+_LEAST_TILE = 96  # Wide enough for a time and a stage under it.
+_MOST_TILE = 192
+_LINE = 14
+_FONT_SIZE = 11
 FRAMES_PER_SECOND = 5
 
 
@@ -32,6 +39,50 @@ def save_contact_sheet(
     chosen = [clips[i] for i in evenly(len(clips), min(rows, len(clips)))]
     with atomic_file(path) as partial:
         mosaic([list(c[evenly(len(c), min(columns, len(c)))]) for c in chosen]).save(partial)
+
+
+def save_labelled_sheet(path: Path, sequences: Sequence[TimeLapse], timed: bool) -> None:
+    """Like `save_contact_sheet`, with each row's name, and each frame's time and stage."""
+    chosen = [sequences[i] for i in evenly(len(sequences), min(_MOST_ROWS, len(sequences)))]
+    tile = min(max(chosen[0].frames.shape[1], _LEAST_TILE), _MOST_TILE)
+    has_stages = any(any(sequence.stages) for sequence in chosen)
+    row_height = tile + _LINE * (2 + has_stages) + 3 * _GAP
+    columns = max(3, min(_MOST_COLUMNS, max(map(len, chosen))))
+    sheet = Image.new("RGB", (columns * (tile + _GAP) - _GAP, len(chosen) * row_height), "white")
+    draw = ImageDraw.Draw(sheet)
+    font = _font()
+
+    def write(text: str, left: int, top: int, width: int, colour: str) -> None:
+        text = " ".join(text[: width // 2].split())
+        while len(text) > 1 and font.getlength(text) > width:
+            text = text[:-2] + "…"
+        draw.text((left, top), text, colour, font)
+
+    for row, sequence in enumerate(chosen):
+        top = row * row_height + _GAP
+        write(sequence.name, 0, top, sheet.width, "black")
+        shown = evenly(len(sequence), min(columns, len(sequence)))
+        for column, frame in enumerate(shown):
+            left = column * (tile + _GAP)
+            picture = Image.fromarray(as_rgb(sequence.frames[frame]))
+            sheet.paste(
+                picture.resize((tile, tile), Image.Resampling.BILINEAR), (left, top + _LINE)
+            )
+            time = sequence.times[frame]
+            below = top + _LINE + tile
+            write(f"{time:.4g} h" if timed else f"frame {time:.10g}", left, below, tile, "dimgrey")
+            if sequence.stages:
+                write(sequence.stages[frame], left, below + _LINE, tile, "black")
+    sheet.save(path, compress_level=1)
+
+
+def _font() -> ImageFont.FreeTypeFont:
+    """Matplotlib's, since Pillow's own lacks most letters with accents."""
+    matplotlib = find_spec("matplotlib")
+    assert matplotlib
+    assert matplotlib.origin
+    file = Path(matplotlib.origin).parent / "mpl-data/fonts/ttf/DejaVuSans.ttf"
+    return ImageFont.truetype(file, _FONT_SIZE, layout_engine=ImageFont.Layout.BASIC)
 
 
 def save_animation(path: Path, clips: Sequence[Array], columns: int = 8) -> None:

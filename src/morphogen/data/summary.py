@@ -11,6 +11,7 @@ from morphogen.data.layouts import natural
 from morphogen.data.timelapse import Dataset
 
 _NAMES_SHOWN = 12
+_VALUES_SHOWN = 6
 log = logging.getLogger(__name__)
 
 
@@ -22,7 +23,8 @@ def shortened(note: str) -> str:
 
 
 def summary(dataset: Dataset) -> list[str]:
-    lengths, pixels = dataset.lengths, dataset.pixels
+    lengths = dataset.lengths
+    pixels = dataset.pixels
     colour = {1: "grey", 3: "colour"}.get(pixels.channels)
     colour = colour if colour and not pixels.fluorescence else f"{pixels.channels} channels"
     kind = "synthetic sequences" if dataset.synthetic else "sequences"
@@ -31,7 +33,8 @@ def summary(dataset: Dataset) -> list[str]:
         f"({lengths.min()} to {lengths.max()} each, median {np.median(lengths):g}); "
         f"{dataset.size} px, {colour}"
     ]
-    first, last = min(s.times[0] for s in dataset), max(s.times[-1] for s in dataset)
+    first = min(sequence.times[0] for sequence in dataset)
+    last = max(sequence.times[-1] for sequence in dataset)
     unit = "hours" if dataset.timed else "(frame numbers; --interval turns them into hours)"
     lines.append(f"Times: {first:g} to {last:g} {unit}")
     if pixels.dtype != "uint8":
@@ -45,7 +48,12 @@ def summary(dataset: Dataset) -> list[str]:
         grades = Counter(s.grades[column] for s in dataset if column in s.grades)
         counted = ", ".join(f"{name} ({grades[name]})" for name in natural(list(grades))[:20])
         lines.append(f"Grades in '{column}': {counted}; {len(dataset) - grades.total()} ungraded")
-    if splits := Counter(sequence.split for sequence in dataset if sequence.split):
+    for column in dataset.condition_columns:
+        values = natural({s.conditions[column] for s in dataset if column in s.conditions})
+        more = f", … ({len(values)} values)" if len(values) > _VALUES_SHOWN else ""
+        lines.append(f"Condition '{column}': {', '.join(values[:_VALUES_SHOWN])}{more}")
+    splits = Counter(sequence.split for sequence in dataset if sequence.split)
+    if splits:
         lines.append("Splits: " + ", ".join(f"{name} ({n})" for name, n in splits.items()))
     return lines
 

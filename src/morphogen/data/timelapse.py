@@ -1,6 +1,7 @@
 """The data model: a dataset is a list of time-lapses over one array of frames."""
 
 import hashlib
+import mmap
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -12,6 +13,7 @@ from numpy.typing import NDArray
 
 from morphogen.data.options import ReadOptions
 from morphogen.errors import require
+from morphogen.notebook import Displayed, named
 
 Array = NDArray[Any]
 UNLABELLED = -1
@@ -49,8 +51,8 @@ class Source:
     options: ReadOptions
 
 
-@dataclass(frozen=True, eq=False)
-class TimeLapse:
+@dataclass(frozen=True, eq=False, repr=False)
+class TimeLapse(Displayed):
     """One specimen over time. Frames are (T, H, W, C); a stage of "" means unlabelled."""
 
     name: str
@@ -69,8 +71,8 @@ class TimeLapse:
         return len(self.times)
 
 
-@dataclass(frozen=True, eq=False)
-class Dataset:
+@dataclass(frozen=True, eq=False, repr=False)
+class Dataset(Displayed):
     """Time-lapses whose frames lie in one, usually memory-mapped, uint8 array."""
 
     sequences: Sequence[TimeLapse]
@@ -92,8 +94,8 @@ class Dataset:
     def __iter__(self) -> Iterator[TimeLapse]:
         return iter(self.sequences)
 
-    def __getitem__(self, index: int) -> TimeLapse:
-        return self.sequences[index]
+    def __getitem__(self, key: int | str) -> TimeLapse:
+        return named(self.sequences, key) if isinstance(key, str) else self.sequences[key]
 
     @property
     def size(self) -> int:
@@ -153,10 +155,9 @@ class Dataset:
 
     def take(self, rows: Array) -> Array:
         """Copy frames out of the store."""
-        if self.folder is None:
-            return np.asarray(self.store[rows])
-        # A short-lived map keeps resident memory flat however much of the cache is visited.
-        return np.asarray(np.load(self.folder / "frames.npy", mmap_mode="r")[rows])
+        frames = np.array(self.store[rows], copy=None if np.ndim(rows) else True)
+        release(self.store)
+        return frames
 
     def array(self) -> Array:
         """All frames as uint8 (N, T, H, W, C).
@@ -185,6 +186,18 @@ class Dataset:
             "groups": self.groups.tolist(),
         }
         return {name: digest(part) for name, part in parts.items()}
+
+
+def release(store: Array) -> None:
+    """Give back the pages of a mapped array, so that memory stays flat however much is visited.
+
+    The map stays, so the frames outlive their file, even if that is deleted or replaced.
+    """
+    owner: object = store
+    while isinstance(owner, np.ndarray):
+        owner = owner.base
+    if isinstance(owner, mmap.mmap) and hasattr(mmap, "MADV_DONTNEED"):
+        owner.madvise(mmap.MADV_DONTNEED)
 
 
 def digest(value: object) -> str:

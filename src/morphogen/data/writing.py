@@ -2,6 +2,7 @@
 
 import json
 import re
+import uuid
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict, replace
 from itertools import chain
@@ -13,9 +14,9 @@ import numpy as np
 import tifffile
 from PIL import GifImagePlugin, Image, PngImagePlugin
 
-from morphogen.data.building import in_parallel
-from morphogen.data.loading import GENERATED, PREVIEWS
-from morphogen.data.pictures import FRAMES_PER_SECOND, save_animation, save_contact_sheet
+from morphogen.data.parallel import in_parallel
+from morphogen.data.pictures import FRAMES_PER_SECOND, save_animation, save_labelled_sheet
+from morphogen.data.raw import GENERATED, PREVIEWS
 from morphogen.data.tables import condition_title, grade_title, write_table
 from morphogen.data.timelapse import Array, Pixels, TimeLapse, as_rgb
 from morphogen.storage import write_manifest
@@ -62,6 +63,7 @@ def _stack(sequence: TimeLapse, pixels: Pixels) -> tuple[Array, str]:
 def _tiff(folder: Path, sequence: TimeLapse, pixels: Pixels, timed: bool) -> list[str]:
     frames, axes = _stack(sequence, pixels)
     metadata: dict[str, Any] = {"axes": axes, "Name": sequence.name, "Description": SYNTHETIC}
+    metadata["UUID"] = str(uuid.uuid4())  # By default, it would hold the computer's address.
     if timed and len(sequence) > 1:
         seconds = sequence.times * 3600
         planes = seconds.repeat(pixels.channels if axes == "TCYX" else 1).tolist()
@@ -183,7 +185,7 @@ def write_sequences(
         _write_frame_table(folder / "frames.csv", written(described), timed)
         _write_sequence_table(folder / "sequences.csv", described)
     clips = [sequence.frames for sequence in previews]
-    save_contact_sheet(folder / PREVIEWS[0], clips[:12])
+    save_labelled_sheet(folder / PREVIEWS[0], previews[:12], timed)
     save_animation(folder / PREVIEWS[1], clips)
     write_manifest(folder, GENERATED, {"synthetic": True, "pixels": asdict(pixels), **manifest()})
 

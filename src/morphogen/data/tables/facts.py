@@ -21,6 +21,19 @@ class Facts:
     split: str = ""
     exclude: bool = False
 
+    def add(self, other: "Facts", whose: str) -> None:
+        """Take what `other` says. A group or a grade may be repeated, but not contradicted."""
+        known = {**self.grades, "group": self.group}
+        for title, value in {**other.grades, "group": other.group}.items():
+            before = known.get(title, "")
+            if value and before and value.casefold() != before.casefold():
+                raise MorphogenError(f"{whose} has both '{before}' and '{value}' as its {title}.")
+        self.group = other.group or self.group
+        self.grades |= {title: grade for title, grade in other.grades.items() if grade}
+        self.conditions |= other.conditions
+        self.split = other.split or self.split
+        self.exclude |= other.exclude
+
 
 def row_facts(table: Table) -> list[Facts]:
     """For each row of a table of sequences or onsets. Columns without a role are conditions."""

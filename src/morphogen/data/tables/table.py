@@ -118,6 +118,12 @@ def read_columns(path: Path, titles: Sequence[str]) -> Table:
     return _read(path, roles_of, titles, f"has no column '{titles[0]}'.")
 
 
+def titles_in(path: Path) -> set[str]:
+    """Every text that could be a column's title, in its plain form."""
+    tops = (islice(rows, _HEADER_SEARCH_ROWS) for rows, _ in grids(path))
+    return {plain(cell) for top in tops for _, cells in top for cell in cells}
+
+
 def _read(
     path: Path, roles_of: Callable[[list[str]], Roles], wanted: Sequence[str], complaint: str
 ) -> Table:

@@ -10,7 +10,10 @@ from morphogen.data.tables.cells import FORMULA, plain
 from morphogen.data.tables.roles import CONDITION_MARK, GRADE_MARK, find_roles
 
 # Columns that Morphogen adds to its tables. They are neither labels nor conditions.
-OWN_TITLES = ("frames", "synthetic", "real", "earliest", "latest", "status", "confidence", "note")
+OWN_TITLES = (
+    *("frames", "synthetic", "real", "note"),
+    *("earliest", "latest", "status", "confidence", "trained on"),
+)
 
 
 def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -1,0 +1,1 @@
+"""Lay what tables say over a plan: times, stages, grades, groups and conditions."""

@@ -1,0 +1,1 @@
+"""Files of every supported format, as lazy series of pictures. Nothing here looks at names."""

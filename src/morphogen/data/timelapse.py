@@ -64,6 +64,8 @@ class TimeLapse(Displayed):
     files: Sequence[str] = ()
     split: str = ""
     conditions: dict[str, str] = field(default_factory=dict)  # Treatment, plate and the like.
+    excluded: bool = False  # By a table. Such sequences are loaded only on request.
+    frame_numbers: Sequence[float] = ()  # Where the times are hours: what they would be without.
     # Further columns for frames.csv when it is written, with a value for each frame.
     frame_columns: dict[str, Sequence[str]] = field(default_factory=dict)
 

@@ -93,19 +93,29 @@ def _on_disk(plan: Plan, table_folder: Path, typed: str) -> str | None:
     return path.as_posix()
 
 
+def match_sequences(typed: Sequence[str], names: Sequence[str], where: str) -> dict[str, str]:
+    """The sequence's name for each name in a table that has one. An exact row outranks a loose one.
+
+    Raises:
+        MorphogenError: A typed name fits two sequences. The message starts with `where`.
+    """
+    lookup = Lookup(names, [_folded, _bare, _last, _unpadded])
+    exact = set(typed) & set(names)
+    found = {}
+    for name in dict.fromkeys(filter(None, typed)):
+        match = lookup.find(_with_slashes(name), where)
+        if match and (match == name or match not in exact):
+            found[name] = match
+    return found
+
+
 def locate_sequences(
-    plan: Plan, path: Path, cells: Sequence[str], lists_all: bool
+    plan: Plan, path: Path, typed: Sequence[str], lists_all: bool
 ) -> list[PlannedSequence | None]:
     """For each row, its sequence. With `lists_all`, sequences that have no row are named."""
     sequences = {sequence.name: sequence for sequence in plan.sequences}
-    lookup = Lookup(sequences, [_folded, _bare, _last, _unpadded])
-    typed = [_with_slashes(cell) for cell in cells]
-    exact = set(typed) & set(sequences)
-    found = {}
-    for name in dict.fromkeys(filter(None, typed)):
-        match = lookup.find(name, str(path))
-        if match and (match == name or match not in exact):
-            found[name] = sequences[match]
+    matches = match_sequences(typed, list(sequences), str(path))
+    found = {name: sequences[match] for name, match in matches.items()}
     if lists_all and typed:
         require(
             found,

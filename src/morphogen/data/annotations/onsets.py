@@ -34,13 +34,18 @@ def from_onsets(
         )
     _describe(plan, path, trusted)
     courses: dict[str, list[Onset]] = defaultdict(list)
+    open_ended: set[tuple[str, str]] = set()  # Stages whose successor is not marked yet.
     for sequence, row in rows:
         if row.stage and not math.isnan(row.onset):
             courses[sequence.name].append(row)
+        elif row.origin == "pending" and sequence.name in courses:
+            open_ended.add((sequence.name, courses[sequence.name][-1].stage))
     if not options.use_predicted:
         courses = {n: c for n, c in courses.items() if {r.origin for r in c} != {"predicted"}}
     if courses:
         _label_all(plan, path, table, courses, options)
+    for sequence in plan.sequences if open_ended else []:
+        _unlabel_open_ends(sequence, open_ended)
 
 
 def _describe(plan: Plan, path: Path, rows: Sequence[tuple[PlannedSequence, Onset]]) -> None:
@@ -82,7 +87,7 @@ def _label_all(
         "Say which unit it is in, with a column time_unit.",
     )
     stages = {entry.stage.casefold() for one in plan.sequences for entry in one.entries} - {""}
-    if table.stage_order and stages <= set(rank):
+    if stages <= set(rank):
         plan.stage_order = order
     elif not {stage.casefold() for stage in plan.stage_order} >= stages:
         plan.stage_order = ()
@@ -109,7 +114,7 @@ def _unit(plan: Plan, path: Path, table: OnsetTable, onsets: Sequence[float]) ->
 
 def _order(table: OnsetTable, courses: list[list[Onset]], given: Sequence[str]) -> list[str]:
     """The stages, for onsets at the same time. Columns may be in any order, so the times decide."""
-    listed = [*given, *table.stage_order, *(row.stage for rows in courses for row in rows)]
+    listed = [*given, *table.stage_order, *(row.stage for row in table.rows if row.stage)]
     spelling = spellings(listed, given)
     listed = list(dict.fromkeys(spelling[stage] for stage in listed))
     if given:
@@ -140,3 +145,11 @@ def _label(sequence: PlannedSequence, times: Array, rows: list[Onset], use_predi
     begun = np.searchsorted(onsets, times + _ROUNDING, side="right")
     for entry, count in zip(sequence.entries, begun.tolist(), strict=True):
         entry.stage = stages[count - 1] if count else ""
+
+
+def _unlabel_open_ends(sequence: PlannedSequence, open_ended: set[tuple[str, str]]) -> None:
+    """Such a stage may have ended at any time after its first frame."""
+    stages = [entry.stage for entry in sequence.entries]
+    for entry, before in zip(sequence.entries[1:], stages, strict=False):
+        if entry.stage == before and (sequence.name, before) in open_ended:
+            entry.stage = ""

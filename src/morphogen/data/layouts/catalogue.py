@@ -4,14 +4,13 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from os.path import commonpath
 
 from morphogen.data.formats import suffixes
 from morphogen.data.formats.headers import Header
 from morphogen.data.layouts.inspector import Inspector
 from morphogen.data.layouts.plan import Plan, natural
 from morphogen.data.layouts.scan import Listing
-from morphogen.data.names.fields import SEPARATORS
+from morphogen.data.names.fields import SEPARATORS, shared_start
 from morphogen.data.names.likeness import sample
 from morphogen.data.names.stacks import are_time_points
 
@@ -137,7 +136,7 @@ def spread_name(stack: Stack, root_name: str) -> str:
     if stack.file.lower().endswith(suffixes.MICRO_MANAGER_METADATA):
         return folder or root_name
     paths = [suffixes.without_suffix(member) for member in stack.members]
-    shared = commonpath(paths)
+    shared = shared_start(paths)
     if shared not in paths:  # Then it ends within a field, such as the _T of _T0.
         shared = re.sub(r"(?:[_. -]?(?<![a-z])[a-z]{1,2}|[_. -])?\d*$", "", shared, flags=re.I)
     return shared.rstrip(SEPARATORS + "/") or root_name

@@ -1,7 +1,9 @@
 """Split one name, or one path of folders, into fields."""
 
 import re
+from collections.abc import Sequence
 from functools import lru_cache
+from itertools import takewhile
 from typing import NamedTuple
 
 from morphogen.data.names.vocabulary import CHANNEL_WORDS, IN_CONTEXT, KIND_OF_LABEL, Kind
@@ -16,6 +18,12 @@ class Field(NamedTuple):
     value: str
     start: int  # Of the label.
     end: int
+
+
+def shared_start(texts: Sequence[str]) -> str:
+    """The longest text that all of them begin with."""
+    pairs = zip(min(texts), max(texts), strict=False)
+    return "".join(one for one, _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
 
 
 class Dialect(NamedTuple):

@@ -2,12 +2,11 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from os.path import commonpath
 from pathlib import Path
 
 from morphogen.data.names.clocks import Clock
 from morphogen.data.names.columns import Column
-from morphogen.data.names.fields import SEPARATORS
+from morphogen.data.names.fields import SEPARATORS, shared_start
 from morphogen.data.names.roles import Roles, UnclearNamesError
 from morphogen.data.names.timeline import parts_of
 from morphogen.data.names.vocabulary import Kind
@@ -139,7 +138,7 @@ def _group(name: str, content: str) -> str:
 
 def _sequence_group(texts: Sequence[str], name: str) -> str:
     """Without the label of the next field, and without the separator before that."""
-    shared = commonpath([text[::-1] for text in texts])[::-1]
+    shared = shared_start([text[::-1] for text in texts])[::-1]
     ending = re.search(rf"[/{re.escape(SEPARATORS)}]+[^\W\d]*[_ -]?$|$", shared)
     tail = ending[0] if ending else ""
     kept = [text[: len(text) - len(tail)] for text in texts]

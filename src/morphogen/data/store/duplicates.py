@@ -86,8 +86,8 @@ def _candidates(every: Array, owners: Array, queries: Array) -> Iterator[tuple[i
 
     Frames are sorted by one projection, in which a copy lies near its original.
     """
-    direction = np.random.default_rng(0).standard_normal(every.shape[1]).astype(np.float32)
-    parts = np.array_split(every, 1 + len(every) // _WINDOW)
+    direction = np.random.default_rng(0).standard_normal(int(every.shape[1]), np.float32)
+    parts = [every[start : start + _WINDOW] for start in range(0, len(every), _WINDOW)]
     order = np.argsort(np.concatenate([part @ direction for part in parts]), kind="stable")
     places = np.sort(np.argsort(order)[queries])
     least_likeness = every.shape[1] * (1 - _SKETCH_RESIDUAL**2 / 2)

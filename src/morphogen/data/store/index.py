@@ -154,6 +154,8 @@ def as_dataset(index: Index, store: Array, pixels: Pixels, keep_excluded: bool) 
             files=one.files,
             split=one.facts.split,
             conditions=one.facts.conditions,
+            excluded=one.facts.exclude,
+            frame_numbers=one.frame_numbers,
         )
         for one, start in zip(index.sequences, starts.tolist(), strict=True)
     ]

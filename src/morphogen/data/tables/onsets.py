@@ -27,7 +27,7 @@ class Onset:
     sequence: str
     stage: str = ""
     onset: float = math.nan  # NaN where the stage was skipped or not reached.
-    origin: str = "placed"  # Or accepted, or predicted.
+    origin: str = "placed"  # Or accepted, predicted, or pending for a stage not yet marked.
     exclude: bool = False
     grades: dict[str, str] = field(default_factory=dict)
     group: str = ""

@@ -12,7 +12,7 @@ from morphogen.data.tables.roles import Chosen, Roles, find_roles, named_columns
 from morphogen.data.times import Times, parse_times, unit_in
 from morphogen.errors import MorphogenError, require
 
-ORIGINS = ("placed", "accepted", "predicted")
+ORIGINS = ("placed", "accepted", "predicted", "pending")
 _HEADER_SEARCH_ROWS = 50
 _TITLES_SHOWN = 20
 

@@ -27,6 +27,7 @@ ROUNDS = int(os.environ.get("MORPHOGEN_TEST_ROUNDS", 1))
 CPU = " --device cpu"
 # A word in capitals is the fixture of that name.
 COMMANDS = {
+    "prepare": "prepare FEW --size 16",
     "crop": "crop FEW --diameter 40",
     "train": "train FEW --steps 1 --batch 2" + CPU,
     "generate": "generate RUN --count 2 --frames 3" + CPU,

@@ -2,13 +2,12 @@ import logging
 from pathlib import Path
 
 from morphogen.data.options import DEFAULT_SIZE, MAX_SIZE, MIN_SIZE, ReadOptions
-from morphogen.data.raw import RawData
 from morphogen.data.store.preparing import CONTACT_SHEET, write_prepared
 from morphogen.data.store.refreshing import as_prepared
 from morphogen.data.summary import announce
 from morphogen.data.timelapse import Dataset
 from morphogen.errors import require, require_range
-from morphogen.storage import PathLike
+from morphogen.storage import PathLike, claim
 
 log = logging.getLogger(__name__)
 
@@ -38,7 +37,8 @@ def prepare(
         not folder.resolve().is_relative_to(source.resolve()),
         f"{folder} lies inside {source}, which is never written to. Choose another --out.",
     )
-    write_prepared(RawData(source, options), folder, size or DEFAULT_SIZE)
+    with claim(folder):
+        write_prepared(source, options, folder, size or DEFAULT_SIZE)
     dataset = as_prepared(folder).dataset()
     announce(dataset)
     if options.split:

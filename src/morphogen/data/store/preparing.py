@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from morphogen.data.layouts.inspector import Findings
+from morphogen.data.options import ReadOptions
 from morphogen.data.pictures import save_labelled_sheet
 from morphogen.data.raw import RawData, stored_options
 from morphogen.data.store.building import CONTENTS, Contents, build_store, store_key
@@ -22,42 +23,44 @@ from morphogen.data.store.records import DAMAGE, read_record, write_record
 from morphogen.data.store.refreshing import FINDINGS
 from morphogen.data.store.reuse import LEDGER
 from morphogen.errors import MorphogenError, require
-from morphogen.storage import MANIFEST, claim, kind_of, output_folder, patiently
+from morphogen.storage import MANIFEST, kind_of, output_folder, patiently
 
 CONTACT_SHEET = "contact-sheet.png"
 _STORE_FILES = (FRAMES, CONTENTS, LEDGER)
 
 
-def write_prepared(raw: RawData, folder: Path, size: int) -> None:
+def write_prepared(source: Path, options: ReadOptions, folder: Path, size: int) -> None:
     """Where `folder` is an earlier result of the same request, only what has changed is redone.
 
     Raises:
         MorphogenError: `folder` holds something else, or files of the user's would be lost.
     """
-    with claim(folder):
-        earlier = _earlier_result(raw, folder, size)
-        is_sound = earlier is not None and _is_sound(folder, earlier)
-        if earlier and is_sound and raw.is_as_in(earlier.source):
-            return
-        require(
-            not (earlier and edited_files(folder, earlier)),
-            f"{raw.path} has changed, but {folder} has files that you added or edited. "
-            "Choose another --out.",
-        )
-        if earlier is None:
-            with output_folder(folder) as new:
-                _fill(raw, new, size, None)
-            return
-        lends = is_sound and raw.has_media_of(earlier.source)
-        _update(raw, folder, earlier, folder if lends else None)
+    earlier = _earlier_result(source, options, folder, size)
+    if earlier is None:
+        with output_folder(folder) as new:
+            _fill(RawData(source, options), new, size, None)
+        return
+    raw = RawData(source, options)
+    is_sound = _is_sound(folder, earlier)
+    if is_sound and raw.is_as_in(earlier.source):
+        return
+    require(
+        not edited_files(folder, earlier),
+        f"{raw.path} has changed, but {folder} has files that you added or edited. "
+        "Choose another --out.",
+    )
+    lends = is_sound and raw.has_media_of(earlier.source)
+    _update(raw, folder, earlier, folder if lends else None)
 
 
-def _earlier_result(raw: RawData, folder: Path, size: int) -> PreparedManifest | None:
+def _earlier_result(
+    source: Path, options: ReadOptions, folder: Path, size: int
+) -> PreparedManifest | None:
     if kind_of(folder) != PreparedManifest.kind:
         return None
     manifest = PreparedManifest.read(folder)
     then = (manifest.source.path, manifest.size, stored_options(manifest.source.read_options))
-    return manifest if then == (str(raw.path.resolve()), size, raw.stored_options) else None
+    return manifest if then == (str(source.resolve()), size, stored_options(options)) else None
 
 
 def _is_sound(folder: Path, manifest: PreparedManifest) -> bool:

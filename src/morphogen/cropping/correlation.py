@@ -46,12 +46,12 @@ def coarse_detail(image: Array) -> Array:
 
 
 def _band(smooth: Array, widest: int, part: tuple[slice, slice], shape: Sequence[int]) -> Array:
-    band = smooth - cv2.blur(smooth, (widest, widest))
+    band: Array = smooth - cv2.blur(smooth, (widest, widest))
     limit = sampled_quantile(np.abs(band[::2, ::2]), _CLIPPED_ABOVE) or float(np.abs(band).max())
     np.clip(band, -limit, limit, out=band)
     # The border fades, or the frame's own edges would match.
     over = min(widest, min(band.shape) // 2)
-    ramp = np.arange(over, dtype=np.float32) / over
+    ramp: Array = np.arange(over, dtype=np.float32) / over
     for edge in (band, band[::-1], band.T, band.T[::-1]):
         edge[:over] *= ramp[:, None]
     padded = np.zeros([cv2.getOptimalDFTSize(side) for side in shape], np.float32)

@@ -3,7 +3,6 @@
 The pictures and tables are made in `report.displays`, which is imported on first use.
 """
 
-from dataclasses import fields, is_dataclass
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar, overload
 
 if TYPE_CHECKING:
@@ -13,7 +12,6 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 _NAMES_SHOWN = 5
-_LONGEST_VALUE = 60
 T = TypeVar("T")
 
 
@@ -43,17 +41,6 @@ def position_of(name: str, names: list[str]) -> int:
     return names.index(name)
 
 
-def brief(value: object) -> str:
-    """A value's repr if that is short, and else its kind and size."""
-    shape = getattr(value, "shape", None)
-    if shape:
-        return f"<array {'×'.join(map(str, shape))}>"
-    if isinstance(value, list | tuple | dict) and len(value) > _NAMES_SHOWN:
-        return f"<{len(value):,} items>"
-    text = f"{value:.4g}" if isinstance(value, float) else repr(value)
-    return text if len(text) <= _LONGEST_VALUE else f"{text[: _LONGEST_VALUE - 1]}…"
-
-
 class Displayed:
     """A base for results. A dataclass must say `repr=False` to keep this repr."""
 
@@ -79,11 +66,6 @@ class Displayed:
         from morphogen.report import displays
 
         return displays.table(self, table)
-
-
-def brief_fields(value: object) -> str:
-    names = [field.name for field in fields(value) if field.repr] if is_dataclass(value) else []
-    return ", ".join(f"{name}={brief(getattr(value, name))}" for name in names)
 
 
 class Results(Displayed, list[T]):

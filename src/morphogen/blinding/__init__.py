@@ -1,0 +1,1 @@
+"""Blind tests: can people tell generated time-lapses from real ones?"""

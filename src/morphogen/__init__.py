@@ -9,12 +9,15 @@ from morphogen.errors import MorphogenError
 if TYPE_CHECKING:
     from morphogen.commands import grade, stage
     from morphogen.commands.benefit import benefit
+    from morphogen.commands.blind import blind
     from morphogen.commands.compare import compare
     from morphogen.commands.crop import crop
     from morphogen.commands.demo import demo
     from morphogen.commands.evaluate import evaluate
     from morphogen.commands.forecast import forecast
     from morphogen.commands.generate import generate
+    from morphogen.commands.label import label
+    from morphogen.commands.montage import montage
     from morphogen.commands.prepare import prepare
     from morphogen.commands.tempo import tempo
     from morphogen.commands.train import train
@@ -32,13 +35,16 @@ _HOMES = {
     "TimeLapse": "data.timelapse",
     "TimeLapseDataset": "data.torch_dataset",
     "benefit": "commands.benefit",
+    "blind": "commands.blind",
     "compare": "commands.compare",
     "crop": "commands.crop",
     "demo": "commands.demo",
     "evaluate": "commands.evaluate",
     "forecast": "commands.forecast",
     "generate": "commands.generate",
+    "label": "commands.label",
     "load": "data.loading",
+    "montage": "commands.montage",
     "prepare": "commands.prepare",
     "simulate": "data.simulator",
     "simulate_field": "data.simulator_fields",
@@ -53,6 +59,7 @@ __all__ = [
     "TimeLapse",
     "TimeLapseDataset",
     "benefit",
+    "blind",
     "compare",
     "crop",
     "demo",
@@ -60,7 +67,9 @@ __all__ = [
     "forecast",
     "generate",
     "grade",
+    "label",
     "load",
+    "montage",
     "prepare",
     "simulate",
     "simulate_field",

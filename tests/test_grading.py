@@ -1,4 +1,5 @@
 import csv
+import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -13,6 +14,7 @@ from morphogen import MorphogenError, simulate
 from morphogen.grading import cnn_lstm, scores
 from morphogen.grading.manifest import GradeSettings
 from morphogen.grading.selection import grade_order
+from morphogen.staging.familiarity import UNLIKE
 from morphogen.training.device import choose_runtime
 
 pytestmark = [pytest.mark.xdist_group("grading"), pytest.mark.usefixtures("windows")]
@@ -75,6 +77,54 @@ def test_probabilities_are_calibrated_on_new_specimens(grader):
     assert np.mean([max(r.probabilities["grade"].values()) for r in results]) == pytest.approx(
         right, abs=0.12
     )
+
+
+def test_what_is_unlike_the_training_data_is_not_graded(grader):
+    embryo = simulate(1, 14, seed=2)[0]
+    noise = np.random.default_rng(0).integers(0, 255, embryo.frames.shape, np.uint8)
+    blackout = embryo.frames * (np.arange(14) != 7)[:, None, None, None]  # At 70 hours.
+    data = [
+        replace(embryo, name=name, frames=frames)
+        for name, frames in {"a": embryo.frames, "b": noise, "c": 0 * noise, "d": blackout}.items()
+    ]
+    normal, *others = morphogen.grade.predict(grader[0], data)
+    assert (normal.note, normal.ranks) == ("", {"grade": 1})
+    assert [(one.grades, one.note) for one in others] == [({}, UNLIKE)] * 3
+    deep = replace(embryo, frames=embryo.frames * np.uint16(16))
+    (same,) = morphogen.grade.predict(grader[0], [deep])
+    assert same.probabilities["grade"] == pytest.approx(normal.probabilities["grade"], abs=0.05)
+
+
+def test_predicted_grades_in_the_data_folder_are_no_labels(grader, embryos, tmp_path):
+    data = shutil.copytree(embryos, tmp_path / "data")
+    (data / "sequences.csv").unlink()
+    assert any(
+        one.grades for one in morphogen.grade.predict(grader[0], data, data / "sequences.csv")
+    )
+    assert morphogen.load(data).grade_columns == []
+
+
+def test_a_version_1_model_keeps_its_answers_and_says_what_it_lacks(released, tmp_path, caplog):
+    old = released.made(
+        "graded",
+        "some = morphogen.load(embryos, 32).subset(range(6))\n"
+        "morphogen.grade.train(some, out / 'model', size=32)\n"
+        "morphogen.grade.predict(out / 'model', embryos, out / 'grades.csv')",
+    )
+    results = morphogen.grade.predict(old / "model", released.embryos)
+    assert "lacks the check" in caplog.text
+    with (old / "grades.csv").open() as file:
+        for result, row in zip(results, csv.DictReader(file), strict=True):
+            assert (result.grades["grade"], result.ranks["grade"]) == (
+                row["grade"],
+                int(row["rank"]),
+            )
+            chance = result.probabilities["grade"][row["grade"]]
+            assert chance == pytest.approx(float(row[f"p_{row['grade']}"]), abs=1e-3)
+    swapped = shutil.copytree(old / "model", tmp_path / "swapped")
+    shutil.copy(released.run / "model.safetensors", swapped)
+    with pytest.raises(MorphogenError, match="weights of another network"):
+        morphogen.grade.predict(swapped, released.embryos)
 
 
 def test_the_papers_recipe_with_two_grade_columns_and_whole_sequences(tmp_path):

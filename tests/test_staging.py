@@ -1,4 +1,5 @@
 import csv
+import json
 import shutil
 from dataclasses import replace
 
@@ -6,9 +7,10 @@ import numpy as np
 import pytest
 
 import morphogen
-from morphogen import MorphogenError, TimeLapse, load, simulate
+from morphogen import MorphogenError, ReadOptions, TimeLapse, load, simulate
 from morphogen.commands.benefit import _result
 from morphogen.staging.accuracy import stage_scores
+from morphogen.staging.familiarity import UNLIKE
 from morphogen.staging.staged import Staged
 
 pytestmark = [pytest.mark.xdist_group("staging"), pytest.mark.usefixtures("windows")]
@@ -21,8 +23,18 @@ def stager(tmp_path_factory):
     return folder, morphogen.stage.train(simulate(15, 12), folder, steps=4, size=64)
 
 
+@pytest.fixture(scope="module")
+def model(stager):
+    return morphogen.stage.StageModel.load(stager[0])
+
+
+def part(embryo, frames, **changes):
+    own = {"frames": embryo.frames[frames], "times": embryo.times[frames], "stages": ()}
+    return replace(embryo, **own | changes)
+
+
 def rows(path):
-    with path.open(encoding="utf-8") as file:
+    with path.open(encoding="utf-8-sig") as file:
         return list(csv.DictReader(file))
 
 
@@ -76,6 +88,145 @@ def test_what_decoding_would_hide_is_flagged(stager, timed):
     )
     assert [s.flags for s in staged] == [[], ["out of order"], [f"arrested at {normal.stages[3]}"]]
     assert all((np.diff(s.stages) >= 0).all() for s in staged)
+
+
+def test_what_is_unlike_the_training_data_is_left_blank(model, tmp_path, caplog):
+    normal = simulate(1, 6, seed=3)[0]
+    noise = np.random.default_rng(0).integers(0, 255, normal.frames.shape, np.uint8)
+    data = [normal.frames, 0 * noise, noise]
+    staged = morphogen.stage.predict(model, data, tmp_path / "stages.csv")
+    assert [one.familiar for one in staged] == [True, False, False]
+    assert UNLIKE in caplog.text
+    frames = rows(tmp_path / "stages.csv")
+    assert {(r["stage"], r["confidence"], r["note"]) for r in frames[6:]} == {("", "", UNLIKE)}
+    onsets = rows(tmp_path / "stages-onsets-long.csv")
+    assert {(r["onset"], r["status"], r["note"]) for r in onsets[6:]} == {("", "", UNLIKE)}
+    (coloured,) = morphogen.stage.predict(model, [(normal.frames * [1, 0.5, 0]).astype(np.uint8)])
+    assert coloured.names == [""] * 6
+    assert coloured.flags[0].startswith(UNLIKE)
+
+
+def test_a_black_frame_is_left_blank_and_widens_the_bounds(model):
+    embryo = simulate(1, 16, seed=3)[0]
+    first = embryo.stages.index("4-cell")
+    embryo.frames[first] = 0
+    (staged,) = morphogen.stage.predict(model, [embryo])
+    assert staged.names[first - 1 : first + 2] == ["2-cell", "", embryo.stages[first + 1]]
+    assert staged.onsets[2].earliest == embryo.times[first - 1]
+    assert staged.onsets[2].latest == embryo.times[first + 1]
+
+
+@pytest.mark.parametrize(("white", "dtype"), [(4095, "uint16"), (65535, "uint16"), (1, "float32")])
+def test_another_bit_depth_gives_the_same_stages(model, white, dtype):
+    frames = simulate(1, 12, seed=3)[0].frames
+    (expected,) = morphogen.stage.predict(model, [frames])
+    (found,) = morphogen.stage.predict(model, [(frames * (white / 255)).astype(dtype)])
+    assert found.names == expected.names
+    assert found.distance == pytest.approx(expected.distance, abs=0.03)
+
+
+def test_the_long_table_has_bounds_statuses_and_conditions(model, tmp_path):
+    embryo = simulate(1, 24, seed=3)[0]
+    first = embryo.stages.index("4-cell")
+    kept = np.r_[first - 3 : first - 1, first + 1 : embryo.stages.index("morula")]
+    new = part(embryo, kept, name="new", group="", conditions={"drug": "none"})
+    known = simulate(1, 12)[0]
+    data = [new, part(known, slice(2, None), name="renamed"), replace(embryo, name="sibling")]
+    morphogen.stage.predict(model, data, tmp_path / "s.csv")
+    table = rows(tmp_path / "s-onsets-long.csv")
+    statuses = ["before the recording"] * 2 + ["seen"] * 2 + ["not reached"] * 2
+    assert [row["status"] for row in table[:6]] == statuses
+    bounds = float(table[2]["earliest"]), float(table[2]["latest"])
+    assert bounds == pytest.approx(embryo.times[[first - 2, first + 1]])
+    assert "in a gap" in table[2]["note"]
+    assert [row["trained_on"] for row in table[::6]] == ["no", "yes", "yes"]
+    for name in ("s.csv", "s-onsets.csv", "s-onsets-long.csv"):
+        row = rows(tmp_path / name)[0]
+        assert (row["drug"], row["origin"], row["time_unit"]) == ("none", "predicted", "hours")
+
+
+def test_half_the_pace_gives_the_true_onsets(model):
+    slow = [replace(e, times=2 * e.times) for e in simulate(2, 23, seed=3)]
+    cut = [part(e, slice(12), name=f"cut {e.name}", stages=e.stages[:12]) for e in slow]
+    for embryos in (slow, cut):
+        staged = morphogen.stage.predict(model, embryos)
+        assert [one.names for one in staged] == [e.stages for e in embryos]
+
+
+def test_frame_numbers_stay_frame_numbers_and_predictions_are_no_labels(model, embryos, tmp_path):
+    data = tmp_path / "data"
+    shutil.copytree(embryos / "simulated001", data / "first")
+    (staged,) = morphogen.stage.predict(model, data, tmp_path / "stages.csv")
+    again = load(data, read=ReadOptions(table=tmp_path / "stages.csv"))
+    assert (again.timed, list(again[0].stages)) == (False, staged.names)
+    for table, name in (("", "frames"), ("-onsets", "onsets"), ("-onsets-long", "onsets")):
+        copy = shutil.copy(tmp_path / f"stages{table}.csv", data / f"{name}.csv")
+        assert not any(load(data)[0].stages)
+        copy.unlink()
+
+
+def test_labels_on_first_frames_are_onsets_and_whole_sequences_are_scored(tmp_path):
+    def onsets_only(embryo):
+        before = ["", *embryo.stages]
+        return replace(embryo, stages=[s * (s != before[i]) for i, s in enumerate(embryo.stages)])
+
+    embryos = simulate(12, 20)[::3]
+    data = [*map(onsets_only, embryos[:3]), replace(embryos[3], stages=())]
+    scores = morphogen.stage.train(data, tmp_path / "all", **QUICK)
+    assert (scores["groups"], scores["frames"]) == (3, 60)
+    assert morphogen.stage.train(data, tmp_path / "all", **QUICK) == scores
+    with pytest.raises(MorphogenError, match="stages changed"):
+        morphogen.stage.train(embryos, tmp_path / "all", **QUICK)
+    held = morphogen.stage.train(data, tmp_path / "fold", fold=1, **QUICK)
+    assert (held["groups"], held["frames"]) == (1, 20)
+    for folder, count in (("all", 3), ("fold", 2)):
+        assert sum(s.trained_on for s in morphogen.stage.predict(tmp_path / folder, data)) == count
+
+
+def test_a_colleagues_model_is_fine_tuned_and_keeps_its_other_stages(stager, tmp_path):
+    early = [part(e, slice(5), stages=e.stages[:5]) for e in simulate(4, 12, seed=5)[::3]]
+    known = replace(simulate(1, 12)[0], name="known", group="known")
+    scores = morphogen.stage.train([*early, known], tmp_path / "a", from_=stager[0], steps=1)
+    assert scores["groups"] == 2  # The colleague's model trained on the third.
+    morphogen.stage.train(early, tmp_path / "b", from_=stager[0], steps=1)
+    new = simulate(1, 12, seed=3)[0]
+    (staged,) = morphogen.stage.predict(tmp_path / "b", [new])
+    assert np.mean(np.array(staged.names) == new.stages) > 0.9
+    renamed = [replace(e, stages=[f"x{stage}" for stage in e.stages]) for e in early]
+    with pytest.raises(MorphogenError, match="lacks the stages x1-cell"):
+        morphogen.stage.train(renamed, tmp_path / "c", from_=stager[0])
+
+
+def test_a_version_1_model_keeps_its_answers_and_says_what_it_lacks(cli, released, tmp_path):
+    old = released.made(
+        "staged",
+        "morphogen.stage.train(embryos, out / 'model', steps=2, size=32)\n"
+        "morphogen.stage.predict(out / 'model', embryos, out / 'stages.csv')",
+    )
+    table = tmp_path / "stages.csv"
+    status, *output = cli("stage", "predict", old / "model", released.embryos, "--out", table)
+    assert (status, "lacks the check" in "".join(output)) == (0, True)
+    for ours, theirs in zip(rows(table), rows(old / "stages.csv"), strict=True):
+        assert float(ours["confidence"]) == pytest.approx(float(theirs.pop("confidence")), abs=2e-3)
+        assert theirs.items() <= ours.items()
+    tuning = ["--from", old / "model", "--steps", 1, "--fold", 0, "--out", tmp_path / "tuned"]
+    assert cli("stage", "train", released.embryos, *tuning)[0] == 0
+
+
+@pytest.mark.parametrize("damage", ["zeroed", "swapped", "manifest"])
+def test_a_damaged_model_gets_one_clear_line(cli, stager, run, embryos, tmp_path, damage):
+    folder = shutil.copytree(stager[0], tmp_path / "model")
+    weights, manifest = folder / "model.safetensors", folder / "morphogen.json"
+    if damage == "zeroed":
+        weights.write_bytes(weights.read_bytes()[:-100_000] + bytes(100_000))
+    elif damage == "swapped":
+        shutil.copy(run.folder / "model.safetensors", weights)
+    else:
+        content = json.loads(manifest.read_text())
+        del content["stage_names"]
+        manifest.write_text(json.dumps(content))
+    status, _, error = cli("stage", "predict", folder, embryos, "--out", tmp_path / "s.csv")
+    assert (status, error.count("\n"), "train again" in error) == (1, 1, True)
 
 
 def test_scores_by_hand():

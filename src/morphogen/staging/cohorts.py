@@ -18,8 +18,8 @@ SMALLEST_COHORT = 3
 _SPANS = 2 ** np.linspace(-2, 1.5, 85)
 _STARTS = np.linspace(0, 0.7, 15)
 # What departing from the usual recording must gain, in specimens' worth of log likelihood.
-_COST_OF_LOG_SPAN = 3.0
-_COST_OF_START = 20.0
+_COST_OF_LOG_SPAN = 12.0
+_COST_OF_START = 50.0
 _LEAST_MISFIT = 0.02  # In stages squared. Frames are too coarse for a closer fit to mean more.
 
 
@@ -33,16 +33,18 @@ def progress_of(logits: Tensor, shares: Array) -> Array:
     return np.asarray(np.interp(MOMENTS, shares, expected_stage(logits).numpy()))
 
 
-def cohort_window(progress: Array, usual: Array) -> tuple[float, float]:
+def cohort_window(progress: Array, usual: Array, labelled: int) -> tuple[float, float]:
     """The start and span of a cohort's recordings, as shares of the labelled recordings.
 
-    `progress` is (N, MOMENTS), and `usual` the same of labelled recordings as long as each.
+    `progress` is (N, MOMENTS), and `usual` the same of labelled recordings as long as each. That
+    is a mean of `labelled` specimens, and no surer than their number allows.
     """
     start, span = (grid.ravel() for grid in np.meshgrid(_STARTS, _SPANS))
     moments = start[:, None] + span[:, None] * MOMENTS
     misfit = np.zeros(len(moments))
     for own, expected in zip(progress, usual, strict=True):
         misfit += np.square(own - np.interp(moments, MOMENTS, expected)).mean(1) / len(progress)
-    cost = len(progress) * np.log(misfit + _LEAST_MISFIT)
+    specimens = 1 / (1 / len(progress) + 1 / labelled)
+    cost = specimens * np.log(misfit + _LEAST_MISFIT)
     best = np.argmin(cost + _COST_OF_LOG_SPAN * np.abs(np.log(span)) + _COST_OF_START * start)
     return float(start[best]), float(span[best])

@@ -22,7 +22,7 @@ from morphogen.staging.schedules import Schedules, chosen_for_schedules, schedul
 # appearance, and of pixels one frame earlier and one later; and the factor for skipping a stage.
 _USUAL_CHANGE_WEIGHTS = torch.tensor([1.5, 1.0, 1.5, 0.0, 0.0])
 _USUAL_SKIP = 0.1
-_TUNING_SIZE = 600_000  # Places times onsets times schedules, which keeps a fit under a second.
+_TUNING_FRAMES = 4000  # Enough for a few parameters, and quick.
 _FEWEST_TUNED = 8
 
 
@@ -134,20 +134,20 @@ class Ordering(nn.Module):
         return (batch.chain.log_total(scores, self.skip) - right).sum()
 
 
-def fit_ordering(readings: Sequence[Reading], unseen: bool) -> tuple[Ordering, Batch | None]:
+def fit_ordering(readings: Sequence[Reading], unseen: bool, most_schedules: int) -> tuple[Ordering, Batch | None]:
     """An ordering for labelled readings, and the batch that it was tuned on.
 
     It is tuned only if their logits come from readers that had them `unseen`.
     """
-    kept = [readings[i] for i in chosen_for_schedules([len(r.times) for r in readings])]
+    all_lengths = [len(reading.times) for reading in readings]
+    kept = [readings[i] for i in chosen_for_schedules(all_lengths, most_schedules)]
     shares = [schedule_of(np.asarray(r.ranges), r.times) for r in kept]
     lengths = torch.tensor([len(reading.times) for reading in kept])
     progress = torch.from_numpy(np.stack([reading.progress for reading in kept]))
     ordering = Ordering(Schedules(torch.from_numpy(np.stack(shares)), lengths, progress))
     if not unseen:
         return ordering, None
-    longest = max(readings, key=lambda reading: len(reading.times))
-    affordable = _TUNING_SIZE // ordering.schedules.chances(longest.shares).numel()
+    affordable = _TUNING_FRAMES // max(all_lengths)
     count = min(len(readings), max(_FEWEST_TUNED, affordable))
     tuned = [readings[i] for i in evenly(len(readings), count)]
     batch = Batch.of(ordering.schedules, tuned)

@@ -18,6 +18,8 @@ from morphogen.staging.reading import Basis, Example, FrameReader, fit_reader
 from morphogen.staging.stager import Stager, stage_logits
 
 _INNER_FOLDS = 4
+_MOST_SCHEDULES = 400
+_QUICK_SCHEDULES = 48
 
 
 def fit_stager(
@@ -26,6 +28,7 @@ def fit_stager(
     nuisance: Tensor | None = None,
     start: FrameReader | None = None,
     seed: int = 0,
+    most_schedules: int = _MOST_SCHEDULES,
 ) -> Stager:
     """Fit a stager. With two labelled groups or more, it is also tuned and calibrated across them.
 
@@ -35,6 +38,7 @@ def fit_stager(
         nuisance: Changes of appearance that mean nothing; see `Basis`.
         start: Another model's reader, to depart from no further than the labels demand.
         seed: Deals the groups into folds.
+        most_schedules: Of labelled sequences, to keep. More are better, and slower.
 
     Raises:
         MorphogenError: There are fewer than 2 stages, or no labels.
@@ -61,7 +65,7 @@ def fit_stager(
         )
         for example, fold in zip(real, folds, strict=True)
     ]
-    ordering, tuned = fit_ordering(readings, unseen)
+    ordering, tuned = fit_ordering(readings, unseen, most_schedules)
     return Stager(reader, ordering, _temperature(ordering, tuned) if tuned else 1)
 
 
@@ -106,4 +110,4 @@ def quick_fit(
         Example(one, np.full(len(one), UNLABELLED) if own is None else own, int(group))
         for one, own, group in zip(features, labels, numbers, strict=True)
     ]
-    return fit_stager(examples, stages, nuisance)
+    return fit_stager(examples, stages, nuisance, most_schedules=_QUICK_SCHEDULES)

@@ -20,17 +20,17 @@ _LATE_STARTS = torch.tensor([0.15, 0.3, 0.45, 0.6])
 _PACES = torch.cat([torch.logspace(-1.25, 2, 12, base=2), 1 / (1 - _LATE_STARTS)])
 _STARTS = torch.cat([torch.zeros(12), _LATE_STARTS])
 _PACE_SPREAD = 0.08  # About the gap between two of those, in the middle of a recording.
-_ODD_SHARE = 0.02  # Of onsets that keep to no schedule.
+_OWN_SPREAD = 0.08
+_ODD_SHARE = 0.05  # Of onsets that keep to no schedule.
 
 _WEIGHT_OF_PACES = 0.2
 _WEIGHT_OF_NOTHING = 0.03
 _WEIGHT_OF_OTHER_LENGTHS = 0.02
-_LENGTH_TOLERANCE = 0.15  # Recordings this close in their number of frames are alike.
+_LENGTH_TOLERANCE = 0.1  # Recordings this close in their number of frames are alike.
 
 # Time and memory grow with frames times schedules.
-_FRAME_BUDGET = 4000
+_FRAME_BUDGET = 4400
 _FEWEST = 8
-_MOST = 128
 
 
 def shares_of(times: Array) -> Array:
@@ -45,9 +45,9 @@ def schedule_of(ranges: Array, times: Array) -> Array:
     return np.select([highest == len(times), lowest == 0], [_NEVER, _BEFORE], middle)
 
 
-def chosen_for_schedules(lengths: Sequence[int]) -> Array:
+def chosen_for_schedules(lengths: Sequence[int], most: int) -> Array:
     """Which labelled sequences to keep the schedules of."""
-    affordable = np.clip(_FRAME_BUDGET // np.median(lengths), _FEWEST, _MOST)
+    affordable = np.clip(_FRAME_BUDGET // np.median(lengths), _FEWEST, most)
     return evenly(len(lengths), min(len(lengths), int(affordable)))
 
 
@@ -72,7 +72,7 @@ class Schedules(nn.Module):
         median = torch.where(inside, self.shares, torch.nan).nanquantile(0.5, dim=0)
         median = torch.where(median.isnan(), self.shares.median(0).values, median)
         centres = torch.cat([self.shares, _PACES[:, None] * (median - _STARTS[:, None])])
-        own_spread = 0.08 * count ** (-1 / 6)  # A kernel's width, narrower with more specimens.
+        own_spread = _OWN_SPREAD * count ** (-1 / 6)  # A kernel's width, narrower with more specimens.
         spreads = torch.cat([torch.full((count,), own_spread), _PACE_SPREAD * _PACES])
         begun = torch.special.ndtr((edges - centres[..., None]) / spreads[:, None, None])
         ends = torch.ones(len(centres), onsets, 1)
@@ -82,6 +82,12 @@ class Schedules(nn.Module):
             1, onsets, -1
         )
         return torch.cat([scheduled + _ODD_SHARE * anywhere, anywhere])
+
+    @property
+    def size(self) -> int:
+        """The number of `chances` for each frame."""
+        count, onsets = self.shares.shape
+        return (count + len(_PACES) + 1) * onsets
 
     def weights(self, shares: Array) -> Tensor:
         """(schedules,): how much each is expected of a recording with frames at these shares."""

@@ -19,7 +19,7 @@ from morphogen.staging.reading import FrameReader
 from morphogen.staging.schedules import Schedules
 
 _BOUNDS = (0.05, 0.95)  # The chances that an onset had come by its earliest and its latest time.
-_BATCH_FRAMES = 4000  # Their sums stay in the processor's cache.
+_BATCH_CHANCES = 500_000  # Their sums stay in the processor's cache.
 _LEAST_CHANCE = 1e-4  # Labels have slips, so no stage is ever ruled out.
 
 
@@ -96,7 +96,8 @@ class Stager(nn.Module):
         """Stage readings. Those of one cohort share what they show about its pace."""
         readings = self._at_their_cohorts_pace(readings)
         proposals = {}
-        for indices in _of_like_length([len(reading.times) for reading in readings]):
+        lengths = [len(reading.times) for reading in readings]
+        for indices in _of_like_length(lengths, _BATCH_CHANCES // self.ordering.schedules.size):
             batch = Batch.of(self.ordering.schedules, [readings[index] for index in indices])
             for index, chances in zip(indices, self.ordering.posterior(batch), strict=True):
                 proposals[index] = self._proposal(readings[index], chances)
@@ -106,6 +107,7 @@ class Stager(nn.Module):
         cohorts = defaultdict(list)
         for index, reading in enumerate(readings):
             cohorts[reading.cohort].append(index)
+        labelled = len(self.ordering.schedules.lengths)
         paced = list(readings)
         for members in cohorts.values():
             if len(members) < SMALLEST_COHORT:
@@ -114,7 +116,7 @@ class Stager(nn.Module):
             usual = [
                 self.ordering.schedules.usual_progress(len(readings[i].times)) for i in members
             ]
-            start, span = cohort_window(np.stack(progress), np.stack(usual))
+            start, span = cohort_window(np.stack(progress), np.stack(usual), labelled)
             for index in members:
                 paced[index] = replace(readings[index], start=start, span=span)
         return paced
@@ -139,10 +141,10 @@ class Stager(nn.Module):
         )
 
 
-def _of_like_length(lengths: Sequence[int]) -> Iterator[list[int]]:
+def _of_like_length(lengths: Sequence[int], most_frames: int) -> Iterator[list[int]]:
     batch: list[int] = []
     for index in np.argsort(lengths, kind="stable").tolist():
-        if batch and (len(batch) + 1) * lengths[index] > _BATCH_FRAMES:
+        if batch and (len(batch) + 1) * lengths[index] > most_frames:
             yield batch
             batch = []
         batch.append(index)

@@ -25,12 +25,14 @@ def test_the_chain_agrees_with_listing_every_order(seed, frames, onsets):
     torch.manual_seed(seed)
     schedules = Schedules(torch.rand(2, onsets).sort().values, torch.tensor([4, 9]), torch.zeros(2))
     shares = np.linspace(0, 1, frames)
-    chain = Chain.of(schedules, [shares, np.linspace(0, 1, 7)])  # The first one gets padded.
+    chain = Chain.of(
+        schedules, [shares, np.linspace(0, 1, 7)], [frames, 7]
+    )  # The first one gets padded.
     scores = 3 * torch.randn(2, onsets, 8)
     chances = schedules.chances(shares).double().numpy()
     orders = np.array([*itertools.combinations_with_replacement(range(frames + 1), onsets)])
     priors = chances[:, np.arange(onsets), orders].prod(2)
-    prior = schedules.weights(shares).numpy() @ (priors / priors.sum(1, keepdims=True))
+    prior = schedules.weights(frames).numpy() @ (priors / priors.sum(1, keepdims=True))
     skips = ((np.diff(orders) == 0) & (orders[:, 1:] > 0) & (orders[:, 1:] < frames)).sum(1)
     weights = prior * 0.3**skips * np.exp(scores[0].numpy()[np.arange(onsets), orders].sum(1))
     expected = [np.bincount(places, weights, 8) / weights.sum() for places in orders.T]
@@ -40,7 +42,7 @@ def test_the_chain_agrees_with_listing_every_order(seed, frames, onsets):
 
 def test_the_chain_survives_overwhelming_evidence_in_the_wrong_order():
     schedules = Schedules(torch.tensor([[0.2, 0.5, 0.8]]), torch.tensor([50]), torch.zeros(1))
-    chain = Chain.of(schedules, [np.linspace(0, 1, 50)])
+    chain = Chain.of(schedules, [np.linspace(0, 1, 50)], [50])
     scores = -1000 * (torch.arange(51.0) - torch.tensor([45, 25, 5])[:, None]).abs()
     found = chain.posterior(scores[None], torch.tensor(0.1))[0]
     np.testing.assert_allclose(found.sum(1), 1, atol=1e-4)
@@ -107,8 +109,11 @@ def test_the_temperature_undoes_overconfidence():
 def test_a_cohorts_window_is_recovered(start, span):
     noise = np.random.default_rng(0).normal(0, 0.2, (20, len(MOMENTS)))
     progress = 4 * (start + span * MOMENTS) ** 2 + noise
-    found = cohort_window(progress, np.tile(4 * MOMENTS**2, (20, 1)), labelled=20)
-    assert found == pytest.approx((start, span), abs=0.05)
+    usual = torch.tensor(4 * MOMENTS**2).expand(20, -1)
+    found = cohort_window(
+        progress, [30] * 20, Schedules(torch.zeros(20, 4), torch.full((20,), 30), usual)
+    )
+    assert (found.start, found.span) == pytest.approx((start, span), abs=0.05)
 
 
 def blurred(count, pace, seed):

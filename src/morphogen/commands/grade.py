@@ -17,6 +17,7 @@ from morphogen.grading.fitting import fit_grade_model
 from morphogen.grading.manifest import GradeSettings
 from morphogen.grading.model import GRADERS, Graded, GradeModel
 from morphogen.grading.scores import score_lines
+from morphogen.notebook import Results, Scores
 from morphogen.report.grades import write_grades, write_grades_page
 from morphogen.staging.familiarity import UNCHECKED, UNLIKE
 from morphogen.storage import PathLike, output_files, output_folder, write_json
@@ -45,7 +46,7 @@ def train(
     seed: int = 0,
     device: str = "auto",
     read: ReadOptions | None = None,
-) -> dict[str, Any]:
+) -> Scores:
     """Train a grader on graded sequences.
 
     Args:
@@ -105,7 +106,7 @@ def train(
         else:
             log.info("%s", NOT_HELD_OUT if known.any() else _TOO_FEW)
     log.info("Wrote the model to %s. Try it with `morphogen grade predict`.", out)
-    return scores
+    return Scores(scores)
 
 
 def _settings(recipe: str, seed: int, variations: dict[str, Any]) -> GradeSettings:
@@ -129,7 +130,7 @@ def predict(
     *,
     device: str = "auto",
     read: ReadOptions | None = None,
-) -> list[Graded]:
+) -> Results[Graded]:
     """Grade every sequence.
 
     Args:
@@ -162,4 +163,4 @@ def predict(
     log.info("%d of %d sequences could not be graded.", ungraded, len(results))
     if paths:
         log.info("Wrote model-labelled grades to %s, with %s.", out, paths[1].name)
-    return results
+    return Results(results)

@@ -17,6 +17,7 @@ from morphogen.data.splits import fold_numbers
 from morphogen.data.summary import announce, warn_of, warn_of_notes
 from morphogen.data.timelapse import UNLABELLED, Array, Dataset, digest
 from morphogen.errors import require, require_choice, require_range
+from morphogen.notebook import Results, Scores
 from morphogen.report import stages as tables
 from morphogen.staging.accuracy import score_lines, stage_scores
 from morphogen.staging.familiarity import UNCHECKED, UNLIKE
@@ -52,7 +53,7 @@ def train(
     seed: int = 0,
     device: str = "auto",
     read: ReadOptions | None = None,
-) -> dict[str, Any]:
+) -> Scores:
     """Train a stage model on labelled sequences, helped by the unlabelled ones.
 
     Args:
@@ -91,7 +92,7 @@ def train(
             settings = StageSettings(dataset.size, symmetry, fold, seed)
             digests = _digests(dataset, extras, start)
             if finished:
-                return _earlier_scores(folder, settings, digests)
+                return Scores(_earlier_scores(folder, settings, digests))
             held = _held_out(dataset, known, fold)
             shown = dataset.subset(np.flatnonzero(~held))
             training = Training([shown, *extras], runtime, budget, symmetry, seed, start)
@@ -109,7 +110,7 @@ def train(
             write_json(folder / _SCORES, scores)
     _report(scores, model, bool(known.any()))
     log.info("Wrote the model to %s. Try it with `morphogen stage predict`.", out)
-    return scores
+    return Scores(scores)
 
 
 def _training_data(
@@ -238,7 +239,7 @@ def predict(
     *,
     device: str = "auto",
     read: ReadOptions | None = None,
-) -> list[Staged]:
+) -> Results[Staged]:
     """Stage every frame, and find each stage's onset.
 
     Args:
@@ -254,7 +255,7 @@ def predict(
     Raises:
         MorphogenError: The model is damaged, the data cannot be read, or `out` exists.
     """
-    endings = ("-onsets.csv", "-onsets-long.csv", "-timeline.png")
+    endings = ("-onsets.csv", "-onsets-long.csv", "-timeline.png", "-timeline.svg")
     with output_files(out, *endings) if out else nullcontext() as paths:
         loaded = model if isinstance(model, StageModel) else StageModel.load(model, device)
         dataset = load(data, loaded.size, read, loaded.pixels)
@@ -264,6 +265,7 @@ def predict(
             tables.write_wide_onsets(paths[1], dataset, staged)
             tables.write_long_onsets(paths[2], dataset, staged)
             tables.write_timeline(paths[3], dataset, staged)
+            tables.write_timeline(paths[4], dataset, staged)
     warn_of_notes(dataset)
     if loaded.manifest.version_1:
         log.warning("%s", UNCHECKED)
@@ -273,7 +275,7 @@ def predict(
     if paths:
         companions = ", ".join(path.name for path in paths[1:])
         log.info("Wrote model-labelled stages to %s, with %s.", out, companions)
-    return staged
+    return Results(staged)
 
 
 def _warn_of_blanks(staged: list[Staged]) -> None:

@@ -15,6 +15,7 @@ from morphogen.data.timelapse import Array, Dataset
 from morphogen.grading.cnn_lstm import BackboneMap, CnnLstmGrader
 from morphogen.grading.fast import FastGrader, ResnetAndColour
 from morphogen.grading.manifest import GradeManifest, GradeSettings
+from morphogen.notebook import Displayed
 from morphogen.staging.familiarity import UNLIKE, Familiarity, channel_note
 from morphogen.staging.intensity import brightness_table, rescaled
 from morphogen.staging.probe import features_of
@@ -32,8 +33,8 @@ def grader_of(settings: GradeSettings) -> Grader:
     return GRADERS[settings.recipe](settings)
 
 
-@dataclass
-class Graded:
+@dataclass(repr=False)
+class Graded(Displayed):
     """One sequence's result, by grade column. Without one, `note` says why."""
 
     sequence: str
@@ -72,7 +73,7 @@ def sequence_features(
                 advance()
 
 
-class GradeModel(nn.Module):
+class GradeModel(Displayed, nn.Module):
     """A trained grader. `GradeModel.load` opens one."""
 
     def __init__(

@@ -120,4 +120,6 @@ def write_timeline(path: Path, dataset: Dataset, staged: Sequence[Staged]) -> No
         rows.append((name, one.sequence.times, one.stages))
     unit = "Hours" if dataset.timed else "Frame"
     label = f"{unit}; {len(shown)} of {len(staged)} sequences; (!) is flagged; white has no answer"
-    path.write_bytes(timelines(rows, staged[0].stage_names, label))
+    path.write_bytes(
+        timelines(rows, staged[0].stage_names, label, "svg" if path.suffix == ".svg" else "png")
+    )

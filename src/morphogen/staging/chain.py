@@ -47,13 +47,14 @@ class Chain:
     lengths: Tensor
 
     @classmethod
-    def of(cls, schedules: Schedules, shares: Sequence[Array]) -> "Chain":
+    def of(cls, schedules: Schedules, shares: Sequence[Array], like: Sequence[float]) -> "Chain":
+        """`like` has, for each sequence, the length of the recordings that it is like."""
         same = all(own.shape == shares[0].shape and (own == shares[0]).all() for own in shares)
         chances = padded(
             [schedules.chances(own) for own in (shares[:1] if same else shares)]
         ).double()
         in_order = log_sums(chances.unbind(2), torch.ones(()))
-        weights = torch.stack([schedules.weights(own) for own in shares])
+        weights = torch.stack([schedules.weights(length) for length in like])
         return cls(chances, weights.log() - in_order, torch.tensor([len(own) for own in shares]))
 
     @property

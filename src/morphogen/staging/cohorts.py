@@ -5,13 +5,15 @@ would look less slow than it is. Together they can: the schedules are first stre
 labelled specimens' progress on the cohort's.
 """
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from torch import Tensor
 
 from morphogen.data.timelapse import Array, TimeLapse
 from morphogen.nets.stage_classifier import expected_stage
+from morphogen.staging.schedules import Schedules
 
 MOMENTS = np.linspace(0, 1, 16)  # The shares of a recording at which progress is compared.
 SMALLEST_COHORT = 3
@@ -20,6 +22,7 @@ _STARTS = np.linspace(0, 0.7, 15)
 # What departing from the usual recording must gain, in specimens' worth of log likelihood.
 _COST_OF_LOG_SPAN = 12.0
 _COST_OF_START = 50.0
+_COST_OF_OTHER_LENGTH = 3.0
 _LEAST_MISFIT = 0.02  # In stages squared. Frames are too coarse for a closer fit to mean more.
 
 
@@ -33,18 +36,31 @@ def progress_of(logits: Tensor, shares: Array) -> Array:
     return np.asarray(np.interp(MOMENTS, shares, expected_stage(logits).numpy()))
 
 
-def cohort_window(progress: Array, usual: Array, labelled: int) -> tuple[float, float]:
-    """The start and span of a cohort's recordings, as shares of the labelled recordings.
+@dataclass(frozen=True)
+class Window:
+    """Where a recording lies on the course of labelled ones, in shares of those."""
 
-    `progress` is (N, MOMENTS), and `usual` the same of labelled recordings as long as each. That
-    is a mean of `labelled` specimens, and no surer than their number allows.
-    """
+    start: float = 0.0
+    span: float = 1.0
+    like: float | None = None  # Those have about this many frames. None is as many as it has.
+
+
+def cohort_window(progress: Array, lengths: Sequence[int], schedules: Schedules) -> Window:
+    """The window that fits a cohort's `progress` (N, MOMENTS), in recordings of these lengths."""
     start, span = (grid.ravel() for grid in np.meshgrid(_STARTS, _SPANS))
     moments = start[:, None] + span[:, None] * MOMENTS
-    misfit = np.zeros(len(moments))
-    for own, expected in zip(progress, usual, strict=True):
-        misfit += np.square(own - np.interp(moments, MOMENTS, expected)).mean(1) / len(progress)
-    specimens = 1 / (1 / len(progress) + 1 / labelled)
-    cost = specimens * np.log(misfit + _LEAST_MISFIT)
-    best = np.argmin(cost + _COST_OF_LOG_SPAN * np.abs(np.log(span)) + _COST_OF_START * start)
-    return float(start[best]), float(span[best])
+    oddness = _COST_OF_LOG_SPAN * np.abs(np.log(span)) + _COST_OF_START * start
+    # The labelled specimens' mean is no surer than their number allows.
+    specimens = 1 / (1 / len(progress) + 1 / len(schedules.lengths))
+    costs = {}
+    for like in (None, *schedules.usual_lengths()):
+        misfit = np.zeros(len(moments))
+        for length in set(lengths):
+            own = progress[np.equal(lengths, length)]
+            expected = np.interp(moments, MOMENTS, schedules.usual_progress(like or length))
+            misfit += len(own) * (np.square(own.mean(0) - expected) + own.var(0)).mean(1)
+        cost = specimens * np.log(misfit / len(progress) + _LEAST_MISFIT) + oddness
+        best = cost.argmin()
+        window = Window(float(start[best]), float(span[best]), like)
+        costs[window] = cost[best] + (_COST_OF_OTHER_LENGTH if like else 0)
+    return min(costs, key=costs.__getitem__)

@@ -11,6 +11,7 @@ from morphogen.cropping.progress import progress
 from morphogen.data.timelapse import UNLABELLED, Dataset, TimeLapse
 from morphogen.nets.appearance import SHAPE, Appearance
 from morphogen.nets.trunk import Trunk
+from morphogen.notebook import Displayed
 from morphogen.staging.cohorts import cohort_of
 from morphogen.staging.familiarity import UNLIKE, Familiarity, Likeness, channel_note
 from morphogen.staging.features import FeatureCache
@@ -35,7 +36,7 @@ class Networks(nn.Module):
         self.familiarity = familiarity
 
 
-class StageModel:
+class StageModel(Displayed):
     """A trained stage model. `StageModel.load` opens one."""
 
     def __init__(

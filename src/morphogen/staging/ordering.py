@@ -5,7 +5,7 @@ specimen changes there. How much each counts is learnt from sequences that the r
 """
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import torch
@@ -14,7 +14,7 @@ from torch import Tensor, nn
 
 from morphogen.data.timelapse import Array, evenly
 from morphogen.staging.chain import Chain, padded
-from morphogen.staging.cohorts import progress_of
+from morphogen.staging.cohorts import Window, progress_of
 from morphogen.staging.minimising import minimise
 from morphogen.staging.schedules import Schedules, chosen_for_schedules, schedule_of, shares_of
 
@@ -36,8 +36,7 @@ class Reading:
     cohort: Hashable = None  # Equal for sequences that were treated alike.
     ranges: Array | None = None  # (onsets, 2): the lowest and highest place of each.
     group: int = -1
-    start: float = 0.0  # The recording's start and span, as shares of a labelled one.
-    span: float = 1.0
+    window: Window = field(default_factory=Window)
     blank: Array | None = None  # Frames that get no answer.
 
     def without(self, frames: Array) -> "Reading":
@@ -49,7 +48,7 @@ class Reading:
 
     @property
     def shares(self) -> Array:
-        return self.start + self.span * shares_of(self.times)
+        return self.window.start + self.window.span * shares_of(self.times)
 
     @property
     def progress(self) -> Array:
@@ -66,7 +65,8 @@ class Batch:
 
     @classmethod
     def of(cls, schedules: Schedules, readings: Sequence[Reading]) -> "Batch":
-        chain = Chain.of(schedules, [reading.shares for reading in readings])
+        like = [reading.window.like or len(reading.times) for reading in readings]
+        chain = Chain.of(schedules, [reading.shares for reading in readings], like)
         steps = F.pad(padded([reading.logits.diff(dim=1).T for reading in readings]), (0, 1))
         change = F.pad(padded([reading.change.T for reading in readings]), (0, 1))
         pixels = change[:, :1]
@@ -134,7 +134,9 @@ class Ordering(nn.Module):
         return (batch.chain.log_total(scores, self.skip) - right).sum()
 
 
-def fit_ordering(readings: Sequence[Reading], unseen: bool, most_schedules: int) -> tuple[Ordering, Batch | None]:
+def fit_ordering(
+    readings: Sequence[Reading], unseen: bool, most_schedules: int
+) -> tuple[Ordering, Batch | None]:
     """An ordering for labelled readings, and the batch that it was tuned on.
 
     It is tuned only if their logits come from readers that had them `unseen`.

@@ -72,7 +72,9 @@ class Schedules(nn.Module):
         median = torch.where(inside, self.shares, torch.nan).nanquantile(0.5, dim=0)
         median = torch.where(median.isnan(), self.shares.median(0).values, median)
         centres = torch.cat([self.shares, _PACES[:, None] * (median - _STARTS[:, None])])
-        own_spread = _OWN_SPREAD * count ** (-1 / 6)  # A kernel's width, narrower with more specimens.
+        own_spread = _OWN_SPREAD * count ** (
+            -1 / 6
+        )  # A kernel's width, narrower with more specimens.
         spreads = torch.cat([torch.full((count,), own_spread), _PACE_SPREAD * _PACES])
         begun = torch.special.ndtr((edges - centres[..., None]) / spreads[:, None, None])
         ends = torch.ones(len(centres), onsets, 1)
@@ -89,15 +91,17 @@ class Schedules(nn.Module):
         count, onsets = self.shares.shape
         return (count + len(_PACES) + 1) * onsets
 
-    def weights(self, shares: Array) -> Tensor:
-        """(schedules,): how much each is expected of a recording with frames at these shares."""
-        length = len(shares)
-        uncut = length / (np.ptp(shares) or 1)  # It may be part of a recording of that length.
-        own = torch.maximum(self._likeness(length), self._likeness(uncut))
+    def weights(self, length: float) -> Tensor:
+        """(schedules,): how much each is expected of a recording with this many frames."""
+        own = self._likeness(length)
         paces = torch.full_like(_PACES, _WEIGHT_OF_PACES / len(_PACES))
         return torch.cat([own, paces, torch.tensor([_WEIGHT_OF_NOTHING])])
 
-    def usual_progress(self, length: int) -> Array:
+    def usual_lengths(self) -> list[float]:
+        quartiles = self.lengths.quantile(torch.tensor([0.25, 0.5, 0.75]), interpolation="nearest")
+        return list(quartiles.unique().tolist())
+
+    def usual_progress(self, length: float) -> Array:
         """The mean progress of labelled recordings with about this many frames."""
         likeness = self._likeness(length)
         return (likeness @ self.progress / likeness.sum()).numpy()

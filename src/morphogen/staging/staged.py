@@ -9,6 +9,7 @@ from scipy.ndimage import median_filter
 from scipy.special import softmax
 
 from morphogen.data.timelapse import UNLABELLED, Array, Dataset, TimeLapse
+from morphogen.notebook import Displayed
 from morphogen.staging.decoding import viterbi
 from morphogen.staging.manifest import StageManifest
 from morphogen.staging.onsets import Onset, first_times
@@ -17,8 +18,8 @@ _ARREST = 1.5  # Times the stay that nearly all specimens kept within.
 _LONGEST_SHARE = 0.6  # Any longer, and no stay could count as an arrest.
 
 
-@dataclass(frozen=True, eq=False)
-class Staged:
+@dataclass(frozen=True, eq=False, repr=False)
+class Staged(Displayed):
     """One sequence's stages.
 
     Attributes:

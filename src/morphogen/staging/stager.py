@@ -107,18 +107,15 @@ class Stager(nn.Module):
         cohorts = defaultdict(list)
         for index, reading in enumerate(readings):
             cohorts[reading.cohort].append(index)
-        labelled = len(self.ordering.schedules.lengths)
         paced = list(readings)
         for members in cohorts.values():
             if len(members) < SMALLEST_COHORT:
                 continue
-            progress = [readings[index].progress for index in members]
-            usual = [
-                self.ordering.schedules.usual_progress(len(readings[i].times)) for i in members
-            ]
-            start, span = cohort_window(np.stack(progress), np.stack(usual), labelled)
+            progress = np.stack([readings[index].progress for index in members])
+            lengths = [len(readings[index].times) for index in members]
+            window = cohort_window(progress, lengths, self.ordering.schedules)
             for index in members:
-                paced[index] = replace(readings[index], start=start, span=span)
+                paced[index] = replace(readings[index], window=window)
         return paced
 
     def _proposal(self, reading: Reading, chances: Tensor) -> Proposal:

@@ -11,6 +11,7 @@ from sklearn import metrics
 
 import morphogen
 from morphogen import MorphogenError, simulate
+from morphogen.commands.demo import write_simulated
 from morphogen.grading import cnn_lstm, scores
 from morphogen.grading.manifest import GradeSettings
 from morphogen.grading.selection import grade_order
@@ -95,12 +96,14 @@ def test_what_is_unlike_the_training_data_is_not_graded(grader):
     assert same.probabilities["grade"] == pytest.approx(normal.probabilities["grade"], abs=0.05)
 
 
-def test_predicted_grades_in_the_data_folder_are_no_labels(grader, embryos, tmp_path):
-    data = shutil.copytree(embryos, tmp_path / "data")
+def test_predicted_grades_in_the_data_folder_are_no_labels(grader, tmp_path):
+    data = tmp_path / "data"
+    write_simulated(data, sequences=3, frames=14)
     (data / "sequences.csv").unlink()
-    assert any(
-        one.grades for one in morphogen.grade.predict(grader[0], data, data / "sequences.csv")
-    )
+    with pytest.raises(MorphogenError, match="own labels belong"):
+        morphogen.grade.predict(grader[0], data, data / "Sequences.csv")
+    assert morphogen.grade.predict(grader[0], data, tmp_path / "grades.csv")[0].grades
+    shutil.copy(tmp_path / "grades.csv", data / "sequences.csv")
     assert morphogen.load(data).grade_columns == []
 
 

@@ -125,6 +125,15 @@ def test_another_bit_depth_gives_the_same_stages(model, white, dtype):
     assert found.distance == pytest.approx(expected.distance, abs=0.03)
 
 
+def test_a_12_bit_model_reads_8_and_16_bits(tmp_path):
+    deep = [replace(e, frames=e.frames * np.uint16(16)) for e in simulate(4, 8)[::3]]
+    morphogen.stage.train(deep, tmp_path, fold=0, **QUICK)
+    frames = simulate(1, 8)[0].frames
+    depths = (frames * np.uint16(16), frames, frames * np.uint16(257), frames.astype(np.uint16))
+    distances = [morphogen.stage.predict(tmp_path, [one])[0].distance for one in depths]
+    assert distances == pytest.approx([distances[0]] * 4, abs=0.08)
+
+
 def test_the_long_table_has_bounds_statuses_and_conditions(model, tmp_path):
     embryo = simulate(1, 24, seed=3)[0]
     first = embryo.stages.index("4-cell")
@@ -220,7 +229,7 @@ def test_a_damaged_model_gets_one_clear_line(cli, stager, run, embryos, tmp_path
     if damage == "zeroed":
         weights.write_bytes(weights.read_bytes()[:-100_000] + bytes(100_000))
     elif damage == "swapped":
-        shutil.copy(run.folder / "model.safetensors", weights)
+        shutil.copy(run / "model.safetensors", weights)
     else:
         content = json.loads(manifest.read_text())
         del content["stage_names"]

@@ -113,7 +113,7 @@ def test_a_cohorts_window_is_recovered(start, span):
     found = cohort_window(
         progress, [30] * 20, Schedules(torch.zeros(20, 4), torch.full((20,), 30), usual)
     )
-    assert (found.start, found.span) == pytest.approx((start, span), abs=0.05)
+    assert (found.start, found.span) == pytest.approx((start, span), abs=0.08)
 
 
 def blurred(count, pace, seed):

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from morphogen.commands.extra import NOT_HELD_OUT, load_extra
+from morphogen.commands.predicting import load_for, require_no_label_table
 from morphogen.data.loading import Data, load
 from morphogen.data.options import ReadOptions
 from morphogen.data.summary import announce, warn_of, warn_of_notes
@@ -147,9 +148,10 @@ def predict(
     Raises:
         MorphogenError: The model is damaged, the data cannot be read, or `out` exists.
     """
+    require_no_label_table(out, data)
     with output_files(out, ".html") if out else nullcontext() as paths:
         loaded = model if isinstance(model, GradeModel) else GradeModel.load(model, device)
-        dataset = load(data, loaded.size, read, loaded.pixels)
+        dataset = load_for(loaded.manifest, data, read)
         results = loaded.grade(dataset)
         if paths:
             write_grades(paths[0], dataset, results, loaded.manifest)

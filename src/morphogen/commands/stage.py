@@ -11,6 +11,7 @@ import numpy as np
 
 from morphogen.clock import command_start
 from morphogen.commands.extra import NOT_HELD_OUT, load_extra, require_same_channels
+from morphogen.commands.predicting import load_for, require_no_label_table
 from morphogen.data.loading import Data, load
 from morphogen.data.options import ReadOptions
 from morphogen.data.splits import fold_numbers
@@ -256,9 +257,10 @@ def predict(
         MorphogenError: The model is damaged, the data cannot be read, or `out` exists.
     """
     endings = ("-onsets.csv", "-onsets-long.csv", "-timeline.png", "-timeline.svg")
+    require_no_label_table(out, data)
     with output_files(out, *endings) if out else nullcontext() as paths:
         loaded = model if isinstance(model, StageModel) else StageModel.load(model, device)
-        dataset = load(data, loaded.size, read, loaded.pixels)
+        dataset = load_for(loaded.manifest, data, read)
         staged = loaded.stage(dataset)
         if paths:
             tables.write_frames(paths[0], dataset, staged)

@@ -6,6 +6,8 @@ from torch import Tensor
 from morphogen.data.timelapse import Array, Dataset, Pixels, evenly
 
 _SAMPLED_FRAMES = 64
+_WHITE = 0.97  # Of the scale.
+_BLACK = 0.35  # Of the training data's level. Depths differ by a factor of 4 or more.
 # What white is stored as. Cameras put 10 to 16 bits into 16, and floats run to 1 or keep the count.
 _WHITES = np.array([1, 255, 1023, 4095, 16383, 65535], float)
 
@@ -20,6 +22,15 @@ def mean_level(dataset: Dataset) -> float:
 def _in_source_units(unit: Array, pixels: Pixels) -> Array:
     low, high = np.array([pixels.low, pixels.high])[..., None]
     return np.asarray(low + unit * (high - low))
+
+
+def is_off_scale(dataset: Dataset, pixels: Pixels, level: float) -> bool:
+    """Whether data of a model's own type came out white or black, as another depth would."""
+    if pixels.dtype == "uint8" or dataset.pixels.dtype != pixels.dtype:
+        return False
+    low = np.mean(pixels.low)
+    found = mean_level(dataset) - low
+    return bool(found > _WHITE * (np.mean(pixels.high) - low) or found < _BLACK * (level - low))
 
 
 def _whites(pixels: Pixels) -> Array:

@@ -140,7 +140,7 @@ def test_the_long_table_has_bounds_statuses_and_conditions(model, tmp_path):
     kept = np.r_[first - 3 : first - 1, first + 1 : embryo.stages.index("morula")]
     new = part(embryo, kept, name="new", group="", conditions={"drug": "none"})
     known = simulate(1, 12)[0]
-    data = [new, part(known, slice(2, None), name="renamed"), replace(embryo, name="sibling")]
+    data = [new, part(known, slice(2, None), name="renamed"), simulate(1, 12, seed=4)[0]]
     morphogen.stage.predict(model, data, tmp_path / "s.csv")
     table = rows(tmp_path / "s-onsets-long.csv")
     statuses = ["before the recording"] * 2 + ["seen"] * 2 + ["not reached"] * 2

@@ -12,7 +12,7 @@ from morphogen import TimeLapse, load
 from morphogen.nets.appearance import FEATURES
 from morphogen.scoring import best_temperature, calibration_error
 from morphogen.staging.chain import Chain
-from morphogen.staging.cohorts import MOMENTS, cohort_window
+from morphogen.staging.cohorts import MOMENTS, cohort_window, cohorts_of
 from morphogen.staging.features import CHANGES, Features
 from morphogen.staging.filling import filled
 from morphogen.staging.onsets import BEFORE, NOT_REACHED, SEEN, SKIPPED, Onset, onsets_of
@@ -114,6 +114,18 @@ def test_a_cohorts_window_is_recovered(start, span):
         progress, [30] * 20, Schedules(torch.zeros(20, 4), torch.full((20,), 30), usual)
     )
     assert (found.start, found.span) == pytest.approx((start, span), abs=0.08)
+
+
+def test_a_column_that_names_each_specimen_splits_no_cohort():
+    frames = np.random.default_rng(0).integers(0, 255, (8, 2, 16, 16), np.uint8)
+    sequences = [
+        TimeLapse(
+            str(i), frames[i], np.arange(2.0), conditions={"well": f"A{i}", "drug": "ab"[i // 4]}
+        )
+        for i in range(8)
+    ]
+    cohorts = cohorts_of(load(sequences, 16))
+    assert [cohorts.index(cohort) for cohort in cohorts] == [0] * 4 + [4] * 4
 
 
 def blurred(count, pace, seed):

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from torch import Tensor
 
-from morphogen.data.timelapse import Array, TimeLapse
+from morphogen.data.timelapse import Array, Dataset, TimeLapse
 from morphogen.nets.stage_classifier import expected_stage
 from morphogen.staging.schedules import Schedules
 
@@ -26,9 +26,23 @@ _COST_OF_OTHER_LENGTH = 3.0
 _LEAST_MISFIT = 0.02  # In stages squared. Frames are too coarse for a closer fit to mean more.
 
 
-def cohort_of(sequence: TimeLapse) -> Hashable:
-    """What sequences that were treated alike have in common."""
-    return frozenset(sequence.conditions.items())
+def cohort_of(sequence: TimeLapse, columns: Sequence[str] | None = None) -> Hashable:
+    """What sequences that were treated alike have in common: these conditions, or all."""
+    conditions = sequence.conditions
+    return frozenset((title, conditions.get(title)) for title in columns or conditions)
+
+
+def cohorts_of(dataset: Dataset) -> list[Hashable]:
+    """Each sequence's cohort. Columns such as a well's name, which would leave none, are ignored."""
+
+    def count(columns: Sequence[str]) -> int:
+        return len({cohort_of(sequence, columns) for sequence in dataset})
+
+    columns: list[str] = []
+    for title in sorted(dataset.condition_columns, key=lambda title: count([title])):
+        if count([*columns, title]) <= max(2, len(dataset) / SMALLEST_COHORT):
+            columns.append(title)
+    return [cohort_of(sequence, columns) if columns else None for sequence in dataset]
 
 
 def progress_of(logits: Tensor, shares: Array) -> Array:

@@ -9,7 +9,7 @@ from morphogen.cropping.progress import progress
 from morphogen.data.splits import fold_numbers
 from morphogen.data.timelapse import UNLABELLED, Array, Dataset
 from morphogen.nets.appearance import SHAPE, Appearance
-from morphogen.staging.cohorts import cohort_of
+from morphogen.staging.cohorts import cohorts_of
 from morphogen.staging.familiarity import Familiarity
 from morphogen.staging.features import FeatureCache, pretrained_appearance
 from morphogen.staging.intensity import brightness_table, mean_level
@@ -100,12 +100,13 @@ class Training:
         examples = dict(zip(self.labelled.tolist(), self.examples, strict=False))
         indices = self.labelled[measurable[self.labelled]]
         folds = fold_numbers(self.data.groups[indices], FOLDS, self.seed)
+        cohorts = cohorts_of(self.data)
         staged = {}
         for fold in np.unique(folds):
             held = indices[folds == fold].tolist()
             proposals = self._stager(self.data.groups[held]).propose(
                 [examples[index].features for index in held],
-                cohorts=[cohort_of(self.data[index]) for index in held],
+                cohorts=[cohorts[index] for index in held],
             )
             for index, one in zip(held, proposals, strict=True):
                 staged[index] = Staged(

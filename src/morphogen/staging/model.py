@@ -12,7 +12,7 @@ from morphogen.data.timelapse import UNLABELLED, Dataset, TimeLapse
 from morphogen.nets.appearance import SHAPE, Appearance
 from morphogen.nets.trunk import Trunk
 from morphogen.notebook import Displayed
-from morphogen.staging.cohorts import cohort_of
+from morphogen.staging.cohorts import cohorts_of
 from morphogen.staging.familiarity import UNLIKE, Familiarity, Likeness, channel_note
 from morphogen.staging.features import FeatureCache
 from morphogen.staging.intensity import brightness_table
@@ -87,13 +87,15 @@ class StageModel(Displayed):
             return [Staged.blank(one, self.stage_names, mismatch, np.inf) for one in dataset]
         brightness = brightness_table(dataset, self.pixels, self.manifest.level)
         cache = FeatureCache(dataset, self.runtime, networks.appearance, brightness, hold=False)
-        likenesses, readings = [], {}
+        cohorts = cohorts_of(dataset)
+        likenesses = []
+        readings = {}
         with progress("Staging", len(dataset)) as advance:
             for index, features in enumerate(cache):
                 likeness = networks.familiarity.of(features.appearance[:, SHAPE])
                 likenesses.append(likeness)
                 if likeness.familiar or answer_all:
-                    reading = networks.stager.read(features, cohort_of(dataset[index]))
+                    reading = networks.stager.read(features, cohorts[index])
                     strange = likeness.strange_frames
                     readings[index] = reading if answer_all else reading.without(strange)
                 advance()

@@ -113,18 +113,22 @@ def _of_looks(design: Design, conditions: Mapping[str, Condition], scores: Score
             unlike.append(name)
         if np.mean([(one.ages > scores.end).mean() for one in normal]) > _MOSTLY_BEYOND:
             beyond.append(name)
+
+    def where(names: list[str]) -> str:
+        return f" in {listing(names)}" if design.by else ""
+
     if unlike:
         yield (
-            f"{listing(unlike)}: the specimens keep only loosely to the reference's course. A "
+            f"The specimens{where(unlike)} keep only loosely to the usual course. A "
             "difference in looks may pass for one in tempo, so check the pictures at equal age."
         )
     if survivors:
         yield (
-            f"{listing(survivors)}: many specimens left the usual course. The tempo is that of the "
+            f"Many specimens{where(survivors)} left the usual course. The tempo is that of the "
             "others, and says nothing about them."
         )
     if beyond:
         yield (
-            f"{listing(beyond)}: most frames are older than any of the reference. The tempo rests "
+            f"Most frames{where(beyond)} are older than any of the reference. The tempo rests "
             "on the early ones."
         )

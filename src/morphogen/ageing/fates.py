@@ -11,7 +11,10 @@ from morphogen.data.timelapse import Array
 FOLLOWS = 0.6  # The agreement with the course from which a specimen plainly follows it.
 _STILL = 0.25  # A specimen that makes less of its expected change than this has stopped.
 _DRIFTING = 0.4  # Of the expected change's size. A steady change drifts by 1.7 times its size.
-_UNSTARTED = 0.15  # The same, over a whole recording.
+# Shares of the expected change over a whole recording. Below the first a specimen has not
+# started; below the second, only if its changes are mostly of another kind.
+_UNSTARTED = 0.15
+_BARELY_STARTED = 0.3
 _BRIEF = 0.1  # Of a recording. A shorter stop is a pause, and a quicker worsening is sudden.
 _FAR = 1.6  # Times the reference's distance from its own course, for one that also stopped.
 _VERY_FAR = 3.0  # The same, for one that may have gone on.
@@ -83,7 +86,8 @@ def _never_started(fit: Fit, peers: Line) -> bool:
     seen, _ = fit.changes(fit.line)
     _, expected = fit.changes(peers)
     travelled = fit.agreement * size_of(seen)
-    return fit.is_clear(expected) and travelled < _UNSTARTED * size_of(expected)
+    least = _UNSTARTED if fit.agreement >= FOLLOWS else _BARELY_STARTED
+    return fit.is_clear(expected) and travelled < least * size_of(expected)
 
 
 def _stood_still(fit: Fit, peers: Line, halt: int) -> bool:

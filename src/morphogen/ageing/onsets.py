@@ -23,10 +23,11 @@ class Stages:
     onsets: Sequence[Sequence[Onset]]
 
     @classmethod
-    def of(cls, names: Sequence[str], labels: Sequence[Array], dataset: Dataset) -> "Stages":
-        """From each frame's stage, as a position in `names`."""
-        pairs = zip(labels, dataset, strict=True)
-        return cls(names, [onsets_of(stages, s.times, len(names)) for stages, s in pairs])
+    def of(cls, dataset: Dataset) -> "Stages":
+        """From a dataset's own labels."""
+        names = dataset.stage_names
+        pairs = zip(dataset.labels, dataset, strict=True)
+        return cls(names, [onsets_of(labels, s.times, len(names)) for labels, s in pairs])
 
 
 def compare_onsets(
@@ -79,7 +80,7 @@ def _waits(onsets: Sequence[Onset], specimens: Sequence[Specimen]) -> Waits:
 
 def _median(waits: Waits, onsets: Sequence[Onset]) -> tuple[Estimate, str]:
     if not onsets:
-        return Estimate(), "no specimen has stages"
+        return Estimate(), "no stages: unlabelled, or unlike the model's training data"
     if np.mean([onset.status == BEFORE for onset in onsets]) >= 0.5:
         return Estimate(), "most began before the recording"
     median = waits.median()

@@ -4,11 +4,12 @@ from dataclasses import dataclass
 
 from morphogen.ageing.fates import ABNORMAL, Fate
 from morphogen.data.timelapse import Array
+from morphogen.notebook import Displayed
 from morphogen.stats.intervals import Estimate
 
 
-@dataclass(frozen=True, eq=False)
-class Specimen:
+@dataclass(frozen=True, eq=False, repr=False)
+class Specimen(Displayed):
     """One sequence.
 
     Attributes:
@@ -82,8 +83,8 @@ class StageOnset:
     note: str
 
 
-@dataclass(frozen=True, eq=False)
-class Tempo:
+@dataclass(frozen=True, eq=False, repr=False)
+class Tempo(Displayed):
     """The whole comparison.
 
     Attributes:

@@ -31,8 +31,8 @@ def with_interval(estimate: Estimate, digits: int = 2) -> str:
 
 
 def time_digits(result: Tempo) -> int:
-    """Enough decimals to show a hundredth of the course."""
-    return max(0, int(np.ceil(2 - np.log10(result.end - result.start))))
+    """Enough decimals to show about a hundredth of the course."""
+    return max(0, round(2.2 - np.log10(result.end - result.start)))
 
 
 def fate_note(fate: Fate, left_at: float, unit: str) -> str:

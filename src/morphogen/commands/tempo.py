@@ -3,11 +3,12 @@
 import logging
 import os
 from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
 
 from morphogen.ageing import wording
 from morphogen.ageing.analysis import analyse
-from morphogen.ageing.design import choose_design
+from morphogen.ageing.design import Design, choose_design
 from morphogen.ageing.measuring import measure
 from morphogen.ageing.onsets import Stages
 from morphogen.ageing.results import Tempo
@@ -56,7 +57,7 @@ def tempo(
         design = choose_design(dataset, by, None if reference is None else str(reference))
         if by is not None and reference is None:
             log.info("The reference is %s. Choose another with --reference.", design.reference)
-        stages = _stages(dataset, model, data, read)
+        stages = _predicted_stages(model, data, read, design) if model else Stages.of(dataset)
         measured = measure(dataset)
         result = analyse(dataset, measured, design, stages)
         if folder:
@@ -78,13 +79,17 @@ def _is_decoded(data: Data) -> bool:
     return isinstance(data, Dataset)
 
 
-def _stages(
-    dataset: Dataset, model: PathLike | None, data: Data, read: ReadOptions | None
+def _predicted_stages(
+    model: PathLike, data: Data, read: ReadOptions | None, design: Design
 ) -> Stages:
-    if model is None:
-        return Stages.of(dataset.stage_names, dataset.labels, dataset)
     from morphogen.commands import stage  # Here, since only this needs PyTorch.
 
     loaded = stage.StageModel.load(model)
-    staged = stage.predict(loaded, data, read=read)
-    return Stages.of(loaded.stage_names, [one.stages for one in staged], dataset)
+    dataset = load(data, loaded.size, read, loaded.pixels)
+    # The model expects one pace of sequences with the same conditions, so it must know these.
+    sequences = [
+        replace(sequence, conditions={**sequence.conditions, design.by or "": condition})
+        for sequence, condition in zip(dataset, design.conditions, strict=True)
+    ]
+    staged = stage.predict(loaded, replace(dataset, sequences=sequences))
+    return Stages(loaded.stage_names, [one.onsets for one in staged])

@@ -148,9 +148,9 @@ def _ratio_axis(axes: Axes, tempos: Sequence[float]) -> None:
     low = min([0.85, *tempos]) / 1.08
     high = max([1.15, *tempos]) * 1.08
     axes.set(xscale="log", xlim=(low, high))
-    is_wide = high / low > 5
+    is_wide = high / low > 3
     axes.xaxis.set_major_locator(
-        LogLocator(subs=(1, 2, 5)) if is_wide else MaxNLocator(7, steps=(1, 2, 5))
+        LogLocator(subs=(1, 2, 3, 5, 7)) if is_wide else MaxNLocator(7, steps=(1, 2, 5))
     )
     axes.xaxis.set_minor_locator(NullLocator())
     axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))

@@ -64,8 +64,10 @@ def side_by_side(result: Tempo, dataset: Dataset, by_age: bool) -> Figure:
     last = min(result.end, max(clock[-1] for clock in clocks))
     moments = np.linspace(first, last, min(_COLUMNS, max(map(len, clocks))))
     if not by_age:  # Name times at which frames were taken.
-        moments = np.unique([clocks[0][np.abs(clocks[0] - moment).argmin()] for moment in moments])
+        taken = np.concatenate(clocks)
+        moments = np.unique([taken[np.abs(taken - moment).argmin()] for moment in moments])
     digits = time_digits(result)
+    missing = "not seen at\nthis age" if by_age else "not filmed"
     unit = " h" if result.unit == "hours" else ""
     figure = Figure((WIDTH, 0.3 + 1.33 * len(rows)))
     grid = figure.subplots(len(rows), _COLUMNS, squeeze=False)
@@ -76,7 +78,7 @@ def side_by_side(result: Tempo, dataset: Dataset, by_age: bool) -> Figure:
         for axes, moment in zip(panels, moments, strict=False):
             frame = _frame_at(clock, moment, slack=0.5 * (last - first) / (_COLUMNS - 1))
             if frame is None:
-                axes.text(0.5, 0.5, "not\nfilmed", ha="center", va="center", color=GREY, size=8)
+                axes.text(0.5, 0.5, missing, ha="center", va="center", color=GREY, size=8)
                 continue
             axes.imshow(as_rgb(_frames(dataset, index, [frame])[0]), interpolation="none")
             other = f"at {one.times[frame]:z.{digits}f}"

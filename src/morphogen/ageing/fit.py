@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.ndimage import median_filter
 
 from morphogen.ageing.alignment import FEWEST_FRAMES, Line, fit_line
 from morphogen.ageing.course import Course, Track
@@ -26,7 +27,8 @@ class Fit:
 
     @classmethod
     def of(cls, course: Course, track: Track) -> "Fit":
-        oddities = course.oddities(track.features)
+        # One flash or blurred frame is no departure.
+        oddities = median_filter(course.oddities(track.features), (3, 1), mode="mirror")
         distances = np.sqrt(np.square(oddities).mean(1))
         return cls(course, track, fit_line(course, track), distances, _change_point(oddities))
 

@@ -11,7 +11,7 @@ from morphogen.cropping.progress import progress
 from morphogen.data.parallel import in_parallel
 from morphogen.data.timelapse import Array, Dataset, evenly
 
-_BATCH = 32  # Frames. Their maps then stay in the processor's cache.
+_BATCH = 16  # Frames. Their maps then stay in the processor's cache.
 _RELIT_SEQUENCES = 40
 _RELIT_FRAMES = 12  # Of each.
 

@@ -7,10 +7,9 @@ import pytest
 from colonies import HOURS, colony, dish
 
 import morphogen
-from morphogen import MorphogenError
+from morphogen import MorphogenError, tempo
 from morphogen.ageing import reference
 from morphogen.ageing.course import Track
-from morphogen.commands.tempo import tempo
 
 ODD = "=<b>$x_1$ 冷"
 COLD = {"conditions": {"treatment": "cold"}}
@@ -223,3 +222,35 @@ def test_zebrafish_that_die_are_flagged_when_they_do(real_data):
     result = tempo(real_data / "zebrafish")
     left = {one.sequence: one.left_at for one in result.specimens if one.note}
     assert left == pytest.approx({"embryo8": 6.5, "embryo9": 12}, abs=2)
+
+
+def test_the_command_compares_grades_and_a_stage_models_onsets(cli, embryos, tmp_path):
+    morphogen.stage.train(embryos, tmp_path / "model", steps=2)
+    out = tmp_path / "out"
+    arguments = ["tempo", embryos, "--by", "Grade", "--reference", "a", "--out", out]
+    status, printed, _ = cli(*arguments, "--model", tmp_path / "model")
+    assert status == 0
+    assert printed.endswith("report.html\n")
+    conditions = pd.read_csv(out / "conditions.csv", index_col="condition")
+    assert conditions.tempo["C"] < conditions.tempo["B"] < 1  # Poorer grades are simulated slower.
+    assert set(pd.read_csv(out / "onsets.csv").condition) == {"A", "B", "C"}
+    assert "model-labelled" in (out / "report.html").read_text("utf-8")
+    status, _, error = cli(*arguments)
+    assert status == 1
+    assert "already exists" in error
+
+
+def test_a_failed_lamp_kills_nobody():
+    sequences = dish("control", 4) + dish("cold", 4, tempo=0.6)
+    for one in sequences:
+        one.frames[-1] = 0
+    result = compare(sequences)
+    assert not any(one.note for one in result.specimens)
+    assert result.conditions["cold"].tempo.value == pytest.approx(0.6, rel=0.07)
+
+
+def test_resting_between_cleavages_is_no_arrest():
+    embryos = [one for one in morphogen.simulate(45, 30, 48) if one.grades["grade"] == "B"]
+    embryos[0].frames[15:] = embryos[0].frames[15]
+    result = tempo(embryos)
+    assert [one.sequence for one in result.specimens if one.note] == [embryos[0].name]

@@ -1,11 +1,13 @@
 """Whether a specimen kept to the usual course, and if not, how and when it left."""
 
+from dataclasses import dataclass
 from enum import StrEnum
 
 import numpy as np
 
 from morphogen.ageing.alignment import FEWEST_FRAMES, Line, fit_halt
 from morphogen.ageing.fit import Fit, size_of
+from morphogen.ageing.reference import Yardstick
 from morphogen.data.timelapse import Array
 
 FOLLOWS = 0.6  # The agreement with the course from which a specimen plainly follows it.
@@ -16,6 +18,8 @@ _DRIFTING = 0.4  # Of the expected change's size. A steady change drifts by 1.7 
 _UNSTARTED = 0.15
 _BARELY_STARTED = 0.3
 _BRIEF = 0.1  # Of a recording. A shorter stop is a pause, and a quicker worsening is sudden.
+_LEAST_LOSS = 0.2  # Of the course's span. A specimen that lost less age may only be late.
+_AGE_DOUBT = 0.03  # Of the span: how well the ages around a stop are known.
 _FAR = 1.6  # Times the reference's distance from its own course, for one that also stopped.
 _VERY_FAR = 3.0  # The same, for one that may have gone on.
 _WORSE = 1.5  # Times its own earlier distance.
@@ -36,42 +40,49 @@ class Fate(StrEnum):
 ABNORMAL = (Fate.DIED, Fate.ARRESTED, Fate.NEVER_STARTED, Fate.UNUSUAL)
 
 
-def find_departure(fit: Fit, peers: Line, excess: Array, peers_excess: float) -> tuple[Fate, int]:
-    """A specimen's fate and, unless that is normal, its first frame off the course.
+@dataclass(frozen=True)
+class Peers:
+    """What to expect of a specimen."""
 
-    `peers` is the usual line of its condition. `excess` is each frame's distance from the course
-    over the reference's own at that age, and `peers_excess` is the same for its condition.
-    """
-    if _broke_off(fit, peers, excess, peers_excess):
+    reference: Yardstick
+    line: Line  # The usual one in its condition.
+    excess: float  # That condition's distance from the course, over the reference's own.
+
+
+def find_departure(fit: Fit, peers: Peers) -> tuple[Fate, int]:
+    """A specimen's fate and, unless that is normal, its first frame off the course."""
+    excess = peers.reference.excess(fit, peers.line) / peers.excess
+    if _broke_off(fit, peers.line, excess):
         return Fate.DIED if _is_sudden(fit) else Fate.UNUSUAL, fit.break_frame
-    if _never_started(fit, peers):
+    if _never_started(fit, peers.line):
         return Fate.NEVER_STARTED, 0
     halt = int(np.searchsorted(fit.track.times, fit_halt(fit.course, fit.track)))
     if _stood_still(fit, peers, halt):
         return Fate.ARRESTED, halt + 1
-    far = excess > _VERY_FAR * peers_excess
+    far = excess > _VERY_FAR
     covered = fit.line(fit.track.times) <= fit.course.end
     if (far & covered).mean() > 0.5:
         return Fate.UNUSUAL, int(far.argmax())
     return Fate.NORMAL, 0
 
 
-def _broke_off(fit: Fit, peers: Line, excess: Array, peers_excess: float) -> bool:
+def _broke_off(fit: Fit, usual: Line, excess: Array) -> bool:
     """Whether it came to look like no age at all, and then developed no further."""
     frame = fit.break_frame
+    later = slice(frame, None)
     before = np.median(excess[:frame])
-    after = np.median(excess[frame:])
-    worsening = np.median(fit.distances[frame:]) / (np.quantile(fit.distances[:frame], 0.75) + 1e-9)
-    if after < _FAR * peers_excess or worsening < _WORSE:
+    after = np.median(excess[later])
+    worsened = np.median(fit.distances[later]) > _WORSE * np.quantile(fit.distances[:frame], 0.75)
+    if after < _FAR or not worsened:
         return False
-    earlier = fit.line_before(frame, peers)
+    earlier = fit.line_before(frame, usual)
     if earlier(fit.track.times[frame]) > fit.course.start + _END_OF_COURSE * fit.course.span:
         return False
-    progress = fit.progress(peers, frame)
+    progress = fit.progress(usual, later)
     if fit.agreement >= FOLLOWS:
-        progress = np.fmax(progress, fit.progress(fit.line, frame))
+        progress = np.fmax(progress, fit.progress(fit.line, later))
     if np.isnan(progress):
-        return bool(after > _VERY_FAR * max(before, peers_excess))
+        return bool(after > _VERY_FAR * max(before, 1))
     return bool(progress < _STILL)
 
 
@@ -82,24 +93,28 @@ def _is_sudden(fit: Fit) -> bool:
     return bool(just_after.mean() > _WORSE * just_before.mean())
 
 
-def _never_started(fit: Fit, peers: Line) -> bool:
+def _never_started(fit: Fit, usual: Line) -> bool:
     seen, _ = fit.changes(fit.line)
-    _, expected = fit.changes(peers)
+    _, expected = fit.changes(usual)
     travelled = fit.agreement * size_of(seen)
     least = _UNSTARTED if fit.agreement >= FOLLOWS else _BARELY_STARTED
     return fit.is_clear(expected) and travelled < least * size_of(expected)
 
 
-def _stood_still(fit: Fit, peers: Line, halt: int) -> bool:
+def _stood_still(fit: Fit, peers: Peers, halt: int) -> bool:
     """Whether it neither went on at its earlier pace, nor changed in any other way."""
-    if len(fit.track) - halt < max(FEWEST_FRAMES, _BRIEF * len(fit.track)):
+    later = slice(halt, None)
+    if len(fit.track[later]) < max(FEWEST_FRAMES, _BRIEF * len(fit.track)):
         return False
-    earlier = fit.line_before(halt + 1, peers)
-    at_earlier_pace = fit.progress(earlier, halt)
-    if not at_earlier_pace < _STILL:
+    earlier = fit.line_before(halt + 1, peers.line)
+    stopped, due = np.minimum(earlier(fit.track.times[[halt, -1]]), fit.course.end)
+    if due - stopped < _LEAST_LOSS * fit.course.span or not fit.progress(earlier, later) < _STILL:
+        return False
+    doubt = _AGE_DOUBT * fit.course.span
+    if peers.reference.least_progress(stopped + doubt, due - doubt) < _STILL:
         return False
     # A course from few specimens can miss how another goes on, so any steady change counts.
-    seen, expected = fit.changes(earlier, halt)
+    seen, expected = fit.changes(earlier, later)
     return _drift(seen) < _DRIFTING * size_of(expected)
 
 

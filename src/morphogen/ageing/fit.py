@@ -32,11 +32,11 @@ class Fit:
         distances = np.sqrt(np.square(oddities).mean(1))
         return cls(course, track, fit_line(course, track), distances, _change_point(oddities))
 
-    def changes(self, line: Line, since: int = 0) -> tuple[Array, Array]:
-        """From a frame on: how the specimen changed, and how one on `line` would have."""
-        later = self.track[since:]
-        seen = self.course.place(later.features)
-        expected = self.course.at(line(later.times))
+    def changes(self, line: Line, frames: slice | Array = slice(None)) -> tuple[Array, Array]:
+        """Over some frames: how the specimen changed, and how one on `line` would have."""
+        part = self.track[frames]
+        seen = self.course.place(part.features)
+        expected = self.course.at(line(part.times))
         return seen - seen.mean(0), expected - expected.mean(0)
 
     @property
@@ -45,10 +45,12 @@ class Fit:
         seen, expected = self.changes(self.line)
         return float((seen * expected).sum() / (size_of(seen) * size_of(expected) * len(seen)))
 
-    def progress(self, line: Line, since: int) -> float:
+    def progress(self, line: Line, frames: slice | Array) -> float:
         """The share of the change expected on `line` that it made. NaN if little is expected."""
-        seen, expected = self.changes(line, since)
-        if len(seen) < FEWEST_FRAMES or not self.is_clear(expected):
+        if len(self.track[frames]) < FEWEST_FRAMES:
+            return np.nan
+        seen, expected = self.changes(line, frames)
+        if not self.is_clear(expected):
             return np.nan
         return float((seen * expected).sum() / np.square(expected).sum())
 

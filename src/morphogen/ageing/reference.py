@@ -15,6 +15,7 @@ _MOST_FOLDS = 10
 _MOST_TRACKS = 200  # For one course. More no longer change it.
 _COMPARED_TIMES = 12
 _AGE_BINS = 12
+_WITNESSES = 40
 _LEAST_DISTANCE = 0.3  # In units of scatter, most of which is then the allowance for light.
 _SLUGGISH = 0.3  # Of the change that the livelier specimens make.
 _CORE = 0.6  # The share that is closest to the median path. The rest may have died.
@@ -78,9 +79,10 @@ def held_out_courses(
 
 
 class Yardstick:
-    """How far usual reference specimens lie from a course that did not see them, at each age."""
+    """What usual reference specimens do, on courses that did not see them."""
 
     def __init__(self, fits: Sequence[Fit]) -> None:
+        self.witnesses = [fits[index] for index in evenly(len(fits), min(len(fits), _WITNESSES))]
         ages = np.concatenate([fit.track.times for fit in fits])
         distances = np.concatenate([fit.distances for fit in fits])
         bins = np.array_split(ages.argsort(), min(_AGE_BINS, len(ages)))
@@ -93,3 +95,14 @@ class Yardstick:
         """Each frame's distance over the usual one, at the age that `line` gives it."""
         usual = np.interp(line(fit.track.times), self.ages, self.distances)
         return np.asarray(fit.distances / usual)
+
+    def least_progress(self, first_age: float, last_age: float) -> float:
+        """The share of the course's change between two ages that nine in ten of them make.
+
+        Specimens that develop in steps rest between them, while their mean moves smoothly on.
+        """
+        shares = []
+        for fit in self.witnesses:
+            ages = fit.line(fit.track.times)
+            shares.append(fit.progress(fit.line, (ages >= first_age) & (ages <= last_age)))
+        return np.nan if np.isnan(shares).all() else float(np.nanquantile(shares, 0.1))

@@ -8,7 +8,7 @@ import numpy as np
 
 from morphogen.ageing.alignment import FEWEST_FRAMES, Line, frame_ages
 from morphogen.ageing.course import Course, Track
-from morphogen.ageing.fates import FOLLOWS, Fate, find_departure
+from morphogen.ageing.fates import FOLLOWS, Fate, Peers, find_departure
 from morphogen.ageing.fit import Fit
 from morphogen.ageing.reference import Yardstick, deal_folds, held_out_courses, plainly_usual
 from morphogen.data.timelapse import Array
@@ -112,17 +112,16 @@ def _score_condition(
     yardstick: Yardstick,
 ) -> dict[int, Score]:
     following = [fit for fit in fits.values() if fit.agreement >= FOLLOWS]
-    peers = _usual_line(following, courses[0].start)
-    excesses = [np.median(yardstick.excess(fit, peers)) for fit in following]
-    peers_excess = max(1.0, float(np.median(excesses or [1])))
+    line = _usual_line(following, courses[0].start)
+    excesses = [np.median(yardstick.excess(fit, line)) for fit in following]
+    peers = Peers(yardstick, line, max(1.0, float(np.median(excesses or [1]))))
     scores = {}
     for index in np.flatnonzero(members).tolist():
         if index in fits:
-            excess = yardstick.excess(fits[index], peers)
-            scores[index] = _score(fits[index], peers, excess, peers_excess)
+            scores[index] = _score(fits[index], peers)
         else:
-            ages = frame_ages(courses[index], tracks[index], peers)
-            scores[index] = Score(Fate.NOT_SCORED, peers, ages, reason=_TOO_SHORT)
+            ages = frame_ages(courses[index], tracks[index], line)
+            scores[index] = Score(Fate.NOT_SCORED, line, ages, reason=_TOO_SHORT)
     return scores
 
 
@@ -133,14 +132,15 @@ def _usual_line(fits: Sequence[Fit], start: float) -> Line:
     return Line(float(tempo), start + float(delay), start)
 
 
-def _score(fit: Fit, peers: Line, excess: Array, peers_excess: float) -> Score:
-    fate, frame = find_departure(fit, peers, excess, peers_excess)
+def _score(fit: Fit, peers: Peers) -> Score:
+    fate, frame = find_departure(fit, peers)
     if fate == Fate.NORMAL:
         ages = frame_ages(fit.course, fit.track, fit.line)
     elif frame == 0:
         ages = np.full(len(fit.track), fit.course.start)
     else:
         # It keeps the last age that it reached.
-        ages = frame_ages(fit.course, fit.track[:frame], fit.line_before(frame, peers))
+        ages = frame_ages(fit.course, fit.track[:frame], fit.line_before(frame, peers.line))
         ages = np.pad(ages, (0, len(fit.track) - frame), "edge")
-    return Score(fate, fit.line, ages, frame, fit.agreement, float(np.median(excess)))
+    excess = float(np.median(peers.reference.excess(fit, peers.line)))
+    return Score(fate, fit.line, ages, frame, fit.agreement, excess)

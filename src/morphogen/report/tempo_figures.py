@@ -1,5 +1,6 @@
 """The plots of `tempo`. Draw and save them inside `matplotlib.rc_context(STYLE)`."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -33,6 +34,7 @@ STYLE: Any = {
 WIDTH = 10.5  # Inches, which fill the page at the size of its text.
 # Okabe and Ito's colours, which colour-blind readers can tell apart, after grey for the reference.
 COLOURS = (GREY, "#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#8c6d31", "#6a51a3")
+_MOST_PANELS = 4  # In a row.
 _MOST_LINES = 60  # Of one condition.
 _MOST_POINTS = 120  # Of one line.
 _MOST_NAMED = 30  # Specimens that get a row each.
@@ -62,8 +64,8 @@ def members(result: Tempo, condition: str) -> list[Specimen]:
 def age_against_time(result: Tempo) -> Figure:
     """A panel for each condition, with a line for each specimen."""
     names = shown_conditions(result)
-    columns = min(4, len(names))
-    rows = -(-len(names) // columns)
+    rows = math.ceil(len(names) / _MOST_PANELS)
+    columns = math.ceil(len(names) / rows)
     figure = Figure((WIDTH, 0.5 + 3.1 * rows))
     panels = figure.subplots(rows, columns, sharex=True, sharey=True, squeeze=False).ravel()
     for axes, name, colour in zip(panels, names, COLOURS, strict=False):
@@ -73,6 +75,7 @@ def age_against_time(result: Tempo) -> Figure:
             _age_line(axes, own[index], colour if result.by else COLOURS[1], opacity)
         axes.plot(*[[result.start, result.end]] * 2, color=INK, dashes=(4, 3), lw=1.3, zorder=3)
         axes.set_title(_title(result, name))
+        axes.tick_params(labelbottom=True)
     for axes in panels[len(names) :]:
         axes.set_visible(False)
     # Ages far beyond the course are extrapolated, and would squeeze the rest.

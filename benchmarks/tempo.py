@@ -1,11 +1,11 @@
 """How right and how quick `tempo` is. Name the parts to run; the default is all of them."""
 
-import csv
 import tempfile
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import tifffile
 from common import measured, parser, seconds, show
 
@@ -31,11 +31,6 @@ DRIFTS = {
 }
 
 
-def column(path, key, value):
-    with path.open(encoding="utf-8") as file:
-        return {row[key]: row[value] for row in csv.DictReader(file)}
-
-
 def halves(dataset, seed):
     names = np.array(["a", "b"], object)[fold_numbers(dataset.groups, 2, seed)]
     return Design("half", names, "a")
@@ -51,6 +46,18 @@ def retimed(dataset, design, factor):
     return replace(dataset, sequences=sequences)
 
 
+def cut_short(dataset, design, factor):
+    """Slowed down, but filmed only until the others' end, so that its course is cut short."""
+    slowed = retimed(dataset, design, factor)
+    end = max(s.times[-1] for s in dataset)
+    counts = [int((s.times <= end).sum()) for s in slowed]
+    cut = [
+        replace(s, frames=s.frames[:count], times=s.times[:count])
+        for s, count in zip(slowed, counts, strict=True)
+    ]
+    return replace(slowed, sequences=cut)
+
+
 def drifted(dataset, drift):
     """Under one drift in light, which follows the clock."""
     end = max(s.times[-1] for s in dataset)
@@ -64,9 +71,7 @@ def drifted(dataset, drift):
 
 def avocado(options):
     dataset = morphogen.load(options.data / "avocado", SIZE)
-    storage = column(options.data / "avocado/sequences.csv", "sequence", "storage")
-    sequences = [replace(s, stages=(), conditions={"storage": storage[s.name]}) for s in dataset]
-    dataset = replace(dataset, sequences=sequences, stage_names=())
+    dataset = replace(dataset, sequences=[replace(s, stages=()) for s in dataset], stage_names=())
     result = morphogen.tempo(dataset, by="storage", reference="T20")
     print(result.answer)
     show("avocado, T10", result.conditions["T10"].tempo.value, 0.32, 0.48)
@@ -87,14 +92,18 @@ def retiming(options):
                 found.append(second_half(changed, lit, design).value / (factor * earlier) - 1)
         for light, found in errors.items():
             show(f"{name}, {light}: worst error in %", 100 * np.abs(found).max(), high=5)
+        slowed = cut_short(dataset, design, FACTORS[0])
+        found = second_half(slowed, measure(slowed), design).value / (FACTORS[0] * earlier)
+        show(f"{name}, slowed and filmed no longer: error in %", 100 * (found - 1))
 
 
 def splits(options):
     for name in options.sets:
         dataset = morphogen.load(options.data / name, SIZE)
         if name == "avocado":
-            storage = column(options.data / "avocado/sequences.csv", "sequence", "storage")
-            dataset = dataset.subset(i for i, s in enumerate(dataset) if storage[s.name] == "T20")
+            dataset = dataset.subset(
+                np.flatnonzero([s.conditions["storage"] == "T20" for s in dataset])
+            )
         features = measure(dataset)
         found = [second_half(dataset, features, halves(dataset, seed)) for seed in range(100)]
         show(f"{name}: intervals that include 1", sum(t.low <= 1 <= t.high for t in found), 90)
@@ -107,7 +116,7 @@ def fates(options):
     for name, death in (("embryo8", 6.5), ("embryo9", 12)):
         show(f"zebrafish, {name}: hours", left.pop(name, np.nan), death - 2, death + 2)
     show("zebrafish, others flagged", len(left), high=0)
-    grown = column(options.data / "fields/plate-specimens.csv", "specimen", "x")
+    grown = set(pd.read_csv(options.data / "fields/plate-specimens.csv").specimen)
     spots = morphogen.tempo(options.data / "spots").specimens
     empty = [one.abnormal for one in spots if one.sequence not in grown]
     show(f"spots, % of {len(empty)} empty positions flagged", 100 * np.mean(empty), 95)

@@ -16,12 +16,7 @@ COLD = {"conditions": {"treatment": "cold"}}
 
 
 def compare(sequences, out=None, **options):
-    dataset = morphogen.load(sequences, 40)
-    conditions = {one.name: one.conditions for one in sequences}
-    dataset = replace(
-        dataset, sequences=[replace(s, conditions=conditions[s.name]) for s in dataset]
-    )
-    return tempo(dataset, out, **{"by": "treatment", **options})
+    return tempo(morphogen.load(sequences, 40), out, **{"by": "treatment", **options})
 
 
 def staged(sequence, onset):

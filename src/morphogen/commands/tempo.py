@@ -12,9 +12,9 @@ from morphogen.ageing.design import Design, choose_design
 from morphogen.ageing.measuring import measure
 from morphogen.ageing.onsets import Stages
 from morphogen.ageing.results import Tempo
-from morphogen.data import cache
 from morphogen.data.loading import Data, load
 from morphogen.data.options import ReadOptions
+from morphogen.data.store.prepared import PreparedManifest
 from morphogen.data.summary import announce
 from morphogen.data.timelapse import Dataset
 from morphogen.storage import PathLike, kind_of, output_folder
@@ -52,7 +52,7 @@ def tempo(
             little to compare.
     """
     with output_folder(out) if out else nullcontext() as folder:
-        dataset = load(data, None if _is_decoded(data) else _SIZE, read)
+        dataset = _load(data, read)
         announce(dataset)
         design = choose_design(dataset, by, None if reference is None else str(reference))
         if by is not None and reference is None:
@@ -72,10 +72,16 @@ def tempo(
     return result
 
 
+def _load(data: Data, read: ReadOptions | None) -> Dataset:
+    dataset = load(data, None if _is_decoded(data) else _SIZE, read)
+    # The size is not the user's choice, and enlarging loses nothing.
+    return replace(dataset, notes=[note for note in dataset.notes if "enlarged to" not in note])
+
+
 def _is_decoded(data: Data) -> bool:
     """Such data keeps its own size, since another would cost a second decoding."""
     if isinstance(data, str | os.PathLike):
-        return kind_of(Path(data)) == cache.KIND
+        return kind_of(Path(data)) == PreparedManifest.kind
     return isinstance(data, Dataset)
 
 

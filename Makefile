@@ -9,6 +9,8 @@ demo: .venv/installed
 test: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	DENO_NO_UPDATE_CHECK=1 $(BIN)/deno lint --quiet
+	DENO_NO_UPDATE_CHECK=1 $(BIN)/deno fmt --check --quiet
 	$(BIN)/mypy
 	$(BIN)/pytest -q -n 2 --dist loadgroup
 

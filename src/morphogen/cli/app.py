@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from typer import Argument, Option, Typer
 
 import morphogen
-from morphogen.cli import forecast, labelling, tempo
+from morphogen.cli import forecast, label, labelling, tempo
 from morphogen.cli.crop import crop
 from morphogen.cli.options import (
     DataPath,
@@ -197,3 +197,5 @@ def benefit(
 app.add_typer(labelling.stage, name="stage")
 app.add_typer(labelling.grade, name="grade")
 app.command(epilog=tempo.EXAMPLE)(tempo.tempo)
+app.command(epilog=label.LABEL_EXAMPLE)(label.label)
+app.command(epilog=label.BLIND_EXAMPLE)(label.blind)

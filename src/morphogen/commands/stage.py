@@ -14,16 +14,16 @@ from morphogen.commands.extra import NOT_HELD_OUT, load_extra, require_same_chan
 from morphogen.commands.predicting import load_for, require_no_label_table
 from morphogen.data.loading import Data, load
 from morphogen.data.options import ReadOptions
-from morphogen.data.splits import fold_numbers
 from morphogen.data.summary import announce, warn_of, warn_of_notes
-from morphogen.data.timelapse import UNLABELLED, Array, Dataset, digest
+from morphogen.data.timelapse import UNLABELLED, Dataset, digest
 from morphogen.errors import require, require_choice, require_range
 from morphogen.notebook import Results, Scores
 from morphogen.report import stages as tables
-from morphogen.staging.accuracy import score_lines, stage_scores
+from morphogen.staging.accuracy import score_lines
 from morphogen.staging.familiarity import UNCHECKED, UNLIKE
 from morphogen.staging.filling import filled
 from morphogen.staging.fitting import FOLDS, Training
+from morphogen.staging.holding_out import cross_validated, held_out, scores_on
 from morphogen.staging.labels import labelled_sequences
 from morphogen.staging.manifest import StageManifest, StageSettings
 from morphogen.staging.model import StageModel
@@ -94,7 +94,7 @@ def train(
             digests = _digests(dataset, extras, start)
             if finished:
                 return Scores(_earlier_scores(folder, settings, digests))
-            held = _held_out(dataset, known, fold)
+            held = held_out(dataset, known, fold)
             shown = dataset.subset(np.flatnonzero(~held))
             training = Training([shown, *extras], runtime, budget, symmetry, seed, start)
             model = training.model()
@@ -104,9 +104,9 @@ def train(
                 "cross_validated": fold is None,
             }
             if fold is None:
-                scores |= _cross_validated(training, known)
+                scores |= cross_validated(training, known)
             else:
-                scores |= _scores_on(model, start, dataset.subset(np.flatnonzero(held)))
+                scores |= scores_on(model, start, dataset.subset(np.flatnonzero(held)))
             model.save(folder)
             write_json(folder / _SCORES, scores)
     _report(scores, model, bool(known.any()))
@@ -188,38 +188,6 @@ def _earlier_scores(
     if scores["held_out"]:
         _report(scores, model, False)
     return scores
-
-
-def _held_out(dataset: Dataset, known: Array, fold: int | None) -> Array:
-    """A fifth of the labelled groups, chosen among those that the extra data knows nothing of."""
-    labelled = labelled_sequences(dataset)
-    count = len(set(dataset.groups[labelled]))
-    free = dataset.groups[labelled[~known[labelled]]]
-    if fold is None or count < 2 or not len(free):
-        return np.zeros(len(dataset), bool)
-    require(
-        fold < count, f"The data has {count} labelled groups, so --fold takes 0 to {count - 1}."
-    )
-    folds = max(1, round(FOLDS * len(set(free)) / count))
-    return np.isin(dataset.groups, free[fold_numbers(free, folds) == fold % folds])
-
-
-def _cross_validated(training: Training, known: Array) -> dict[str, Any]:
-    measurable = ~known & ~training.inherited()
-    indices = training.labelled[measurable[training.labelled]]
-    if len(set(training.data.groups[training.labelled])) < 2 or not len(indices):
-        return {"held_out": False}
-    staged = training.cross_validate(measurable)
-    return {"held_out": True} | stage_scores(training.data.subset(indices), staged)
-
-
-def _scores_on(model: StageModel, start: StageModel | None, held: Dataset) -> dict[str, Any]:
-    unseen = held.subset(labelled_sequences(held))
-    if start and len(unseen):
-        unseen = unseen.subset(i for i, one in enumerate(start.stage(unseen)) if not one.trained_on)
-    if not len(unseen):
-        return {"held_out": False}
-    return {"held_out": True} | stage_scores(unseen, model.stage(unseen, answer_all=True))
 
 
 def _report(scores: dict[str, Any], model: StageModel, extra_knows_groups: bool) -> None:

@@ -33,7 +33,7 @@ def cohort_of(sequence: TimeLapse, columns: Sequence[str] | None = None) -> Hash
 
 
 def cohorts_of(dataset: Dataset) -> list[Hashable]:
-    """Each sequence's cohort. Columns such as a well's name, which would leave none, are ignored."""
+    """Each sequence's cohort. Columns that few specimens share, such as wells, are ignored."""
 
     def count(columns: Sequence[str]) -> int:
         return len({cohort_of(sequence, columns) for sequence in dataset})

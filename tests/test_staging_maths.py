@@ -48,6 +48,11 @@ def test_the_chain_survives_overwhelming_evidence_in_the_wrong_order():
     np.testing.assert_allclose(found.sum(1), 1, atol=1e-4)
 
 
+def test_doubt_widens_a_seen_onsets_bounds_only_within_the_recording():
+    doubt = np.array([[0, 0], [0, 4]])
+    assert onsets_of(np.array([0, 0, 1, 1]), np.arange(4.0), 2, doubt)[1] == Onset(1, SEEN, 2, 0, 3)
+
+
 def test_each_status_and_its_bounds():
     found = onsets_of(np.array([1, 1, -1, 2, 4]), np.array([0.0, 1, 2, 3, 10]), 6)
     assert found == [

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from morphogen.data.tables import condition_title, write_table
-from morphogen.data.timelapse import UNLABELLED, Dataset, TimeLapse, evenly
+from morphogen.data.timelapse import UNLABELLED, Array, Dataset, TimeLapse, evenly
 from morphogen.staging.familiarity import UNLIKE
 from morphogen.staging.onsets import Onset, first_times
 from morphogen.staging.staged import Staged
@@ -110,6 +110,17 @@ def write_long_onsets(path: Path, dataset: Dataset, staged: Sequence[Staged]) ->
     write_table(path, header, rows)
 
 
+def _with_blank_gaps(one: Staged) -> tuple[Array, Array]:
+    """Times and stages, with a frame without an answer where missing frames begin."""
+    times = one.sequence.times
+    steps = np.diff(times)
+    usual = np.median(steps) if len(steps) else 0
+    gaps = np.flatnonzero(steps > _GAP * usual)
+    return np.insert(times, gaps + 1, times[gaps] + usual), np.insert(
+        one.stages, gaps + 1, UNLABELLED
+    )
+
+
 def write_timeline(path: Path, dataset: Dataset, staged: Sequence[Staged]) -> None:
     from morphogen.report.figures import timelines  # Matplotlib is slow to import.
 
@@ -117,7 +128,7 @@ def write_timeline(path: Path, dataset: Dataset, staged: Sequence[Staged]) -> No
     rows = []
     for one in shown:
         name = one.sequence.name + (" (!)" if one.flags else "")
-        rows.append((name, one.sequence.times, one.stages))
+        rows.append((name, *_with_blank_gaps(one)))
     unit = "Hours" if dataset.timed else "Frame"
     label = f"{unit}; {len(shown)} of {len(staged)} sequences; (!) is flagged; white has no answer"
     path.write_bytes(

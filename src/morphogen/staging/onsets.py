@@ -66,6 +66,9 @@ def onsets_of(stages: Array, times: Array, count: int, ranges: Array | None = No
         status = _status(stages, stage, lowest, highest)
         after = min(lowest, doubt[stage, 0]) - 1
         by = max(highest, doubt[stage, 1])
+        if status in (SEEN, SKIPPED):  # Its bounds stay in the recording, as its status says.
+            after = max(after, 0)
+            by = min(by, len(times) - 1)
         onsets.append(
             Onset(
                 stage,

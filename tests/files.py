@@ -41,5 +41,5 @@ def specimen(s, t, c=0, z=0, lifelike=True):
     first, last = np.random.default_rng(s).standard_normal((2, 8, 8))
     texture = first * np.cos(t / 3) + last * np.sin(t / 3)
     frame = (128 + 35 * texture).clip(0, 255).astype(np.uint8).repeat(4, 0).repeat(4, 1)
-    frame[16, 16] = value
+    frame[16, 16] = round(value)
     return frame

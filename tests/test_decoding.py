@@ -1,5 +1,7 @@
 import struct
+import tracemalloc
 import zlib
+from unittest import mock
 
 import av
 import imagecodecs
@@ -10,13 +12,14 @@ from files import flat, greys, save, save_all, stack
 from PIL import Image
 
 from morphogen import MorphogenError, ReadOptions, load
+from morphogen.data.recordings import open_recordings
 
 VALUES = [20, 60, 100, 140, 180]
 
 
-def write_video(path, values, codec="libx264"):
+def write_video(path, values, codec="libx264", options=None):
     with av.open(str(path), "w") as container:
-        stream = container.add_stream(codec, 5)
+        stream = container.add_stream(codec, 5, options)
         stream.codec_context.width = stream.codec_context.height = 32
         stream.codec_context.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
         for frame in stack(values, shape=(32, 32, 3)):
@@ -222,3 +225,77 @@ def test_ome_zarr_through_bioio(tmp_path):
     )
     writer.write_full_volume(array)
     assert greys(load(tmp_path)) == {"a": VALUES}
+
+
+def background(frames, side):
+    return np.random.default_rng(0).normal(1000, 30, (frames, side, side)).astype(np.uint16)
+
+
+@pytest.mark.parametrize("level", [20_000, 65_535])
+def test_a_small_bright_cell_survives(tmp_path, level):
+    frames = background(3, 1024)
+    frames[:, 499:509, 499:509] = level
+    frames[:, 10, 10] = 60_000  # A hot pixel.
+    tifffile.imwrite(tmp_path / "a.tif", frames, photometric="minisblack")
+    frame = load(tmp_path)[0].frames[1, ..., 0].astype(int)
+    assert frame[31, 31] - np.median(frame) > 60
+    assert frame[0, 0] - np.median(frame) < (frame[31, 31] - np.median(frame)) / 20
+
+
+@pytest.mark.parametrize(("level", "struck"), [(65_535, [30]), (40_000, [0]), (65_535, range(60))])
+def test_a_few_saturated_pixels_do_not_flatten_the_rest(tmp_path, level, struck):
+    frames = background(60, 128) + np.arange(128, dtype=np.uint16) * 5
+    frames[list(struck), 50:54, 50:54] = level
+    tifffile.imwrite(tmp_path / "a.tif", frames)
+    assert np.ptp(load(tmp_path)[0].frames[5, 40:]) > 180
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16, np.float32])
+def test_miniswhite_is_the_same_at_every_depth(tmp_path, dtype):
+    frames = np.broadcast_to(np.linspace(0, 255, 32).astype(dtype), (5, 32, 32))
+    tifffile.imwrite(tmp_path / "a.tif", frames, photometric="miniswhite")
+    assert load(tmp_path, 32)[0].frames[0, 0, [0, -1], 0].tolist() == [255, 0]
+
+
+def test_nan_pixels_are_named(tmp_path):
+    frames = background(5, 32).astype(np.float32)
+    frames[1, 3, 3] = frames[3] = np.nan
+    tifffile.imwrite(tmp_path / "a.tif", frames)
+    dataset = load(tmp_path, 32)
+    assert dataset[0].times.tolist() == [0, 1, 2, 4]
+    assert "a.tif (unreadable: all its pixels are NaN)" in dataset.notes[0]
+    assert "NaN or infinite pixels" in dataset.notes[1]
+
+
+@pytest.mark.parametrize("layout", ["gray16le", "yuv444p12le", "gbrp12le"])
+def test_deep_video_keeps_its_depth(tmp_path, layout):
+    ramp = np.broadcast_to(np.arange(32, dtype=np.uint16) * 32 + 9000, (32, 32))
+    with av.open(str(tmp_path / "a.mkv"), "w") as container:
+        stream = container.add_stream("ffv1", 5, width=32, height=32, pix_fmt=layout)
+        for _ in range(3):
+            frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(ramp), "gray16le")
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+    dataset = load(tmp_path, 32)
+    assert (dataset.pixels.dtype, dataset.pixels.channels) == ("uint16", 1)
+    assert len(np.unique(dataset.store)) > 25  # In 8 bits, the ramp would have 5 levels.
+
+
+@pytest.mark.parametrize("suffix", ["mp4", "avi", "mkv"])
+def test_any_frame_of_a_video_can_be_asked_for(tmp_path, suffix):
+    values = list(range(20, 220, 5))
+    write_video(tmp_path / f"a.{suffix}", values, options={"g": "8"})
+    (recording,) = open_recordings(tmp_path)
+    asked = [30, 3, 39, 17, 18, 0]
+    found = [recording.frame(index)[5, 5, 0] for index in asked]
+    assert found == pytest.approx([values[index] for index in asked], abs=2)
+
+
+def test_stacks_stream(tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", stack(np.arange(400) % 256))
+    tracemalloc.start()
+    with mock.patch("morphogen.data.parallel.cores", return_value=1):
+        dataset = load(tmp_path, 512)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < dataset.store.nbytes / 4

@@ -44,10 +44,10 @@ def listed(text: str | None, option: str, kind: Callable[[str], T]) -> list[T]:
 def _read_options(
     pattern: Annotated[
         str | None,
-        Option(help="Regular expression on file names, with the groups sequence, time, stage, ..."),
+        Option(help="Regular expression on names, with the groups sequence, time, channel, ..."),
     ] = None,
     table: Annotated[
-        Path | None, Option(exists=True, help="Your own CSV, TSV or xlsx table.")
+        Path | None, Option(exists=True, help="Your own table of frames, sequences or onsets.")
     ] = None,
     column: Annotated[
         list[str] | None,
@@ -59,7 +59,7 @@ def _read_options(
     plane: Annotated[str | None, Option(help="A focal plane, from 0, or max.")] = None,
     channel: Annotated[str | None, Option(help="Up to 3 channels, from 0, such as 0,2.")] = None,
     stage_order: Annotated[str | None, Option(help="Stage names, earliest first.")] = None,
-    interval: Annotated[float | None, Option(help="Hours between frames without times.")] = None,
+    interval: Annotated[float | None, Option(help="Hours between frames.")] = None,
     split: Annotated[str | None, Option(help="Use only this split, such as train.")] = None,
     use_predicted: Annotated[
         bool, Option("--use-predicted", help="Take a table's predicted rows as labels too.")

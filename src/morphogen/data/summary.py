@@ -67,6 +67,12 @@ def announce(dataset: Dataset) -> None:
 def warn_of_notes(dataset: Dataset) -> None:
     for note in dataset.notes:
         log.warning("%s", shortened(note))
+    if not dataset.synthetic and "field" not in dataset.condition_columns:  # As `crop` writes it.
+        from morphogen.data.field_check import field_note  # It is slow to import.
+
+        note_on_fields = field_note(dataset.sequences)
+        if note_on_fields:
+            log.warning("%s", note_on_fields)
 
 
 def warn_of(what: str, names: Sequence[str]) -> None:

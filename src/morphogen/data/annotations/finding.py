@@ -11,7 +11,7 @@ from morphogen.data.tables import SUFFIXES, Table, read_table
 from morphogen.data.tables.cells import plain
 from morphogen.data.tables.roles import Chosen, named_columns
 from morphogen.data.tables.table import titles_in
-from morphogen.errors import require
+from morphogen.errors import MorphogenError, require
 
 _USUAL = {"frames": "file", "sequences": "sequence", "onsets": "sequence"}  # And the key column.
 
@@ -53,9 +53,14 @@ def read_tables(plan: Plan, usual: dict[str, Path], options: ReadOptions) -> Tab
         plan.note("Tables that --table replaces", [usual.pop("onsets").name])
     shares = _share_out({} if own else options.columns, list(usual.values()))
     for (name, path), columns in zip(usual.items(), shares, strict=True):
-        table = read_table(path, columns, _USUAL[name])
-        if name == "frames" and _is_all_predicted(table) and not options.use_predicted:
+        table = read_table(path, columns, f"{_USUAL[name]}|sequence")
+        if _is_all_predicted(table) and not options.use_predicted:
             plan.note("Tables of a model's predictions, not read; see --use-predicted", [path.name])
+        elif name == "frames" and "file" not in table:
+            raise MorphogenError(
+                f"{path} has no column 'file'. Choose one with --column file=NAME. "
+                f"Its columns are {', '.join(table.header)}."
+            )
         elif name == "onsets" and "file" not in table:
             tables.onsets = table
         else:
@@ -114,8 +119,9 @@ def _is_all_predicted(table: Table) -> bool:
     """Rows without an answer may have no origin."""
     origins = {origin.lower() for origin in table.cells("origin")}
     unmarked = (row for row, origin in enumerate(table.cells("origin")) if not origin)
-    stages = table.labels("stage")
-    is_marked = origins - {""} == {"predicted"} and not any(stages[row] for row in unmarked)
+    labels = [table.labels(role) for role in ("stage", "grade", "exclude")]
+    has_own_rows = any(column[row] for row in unmarked for column in labels)
+    is_marked = origins - {""} == {"predicted"} and not has_own_rows
     return is_marked or is_from_version_1(table)
 
 

@@ -124,6 +124,7 @@ def _order(table: OnsetTable, courses: list[list[Onset]], given: Sequence[str]) 
         [(row.onset + tie_break[spelling[row.stage]], spelling[row.stage]) for row in rows]
         for rows in courses
     ]
+    timed.append([(tie_break[spelling[stage]], spelling[stage]) for stage in table.stage_order])
     try:
         found = stage_order(timed, ())
     except MorphogenError:

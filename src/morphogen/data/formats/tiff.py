@@ -101,6 +101,7 @@ def _stored_series(tiff: tifffile.TiffFile) -> list[Series]:
         return [Series(blocks, "T" + first.axes)]
     if len(stored) == 1:
         _require_whole(tiff, first)
+        return [Series(_lazy_array(tiff, first), _axes(tiff, first))]
     return [
         Series(_lazy_array(tiff, one), _axes(tiff, one), name=str(number))
         for number, one in enumerate(stored, 1)

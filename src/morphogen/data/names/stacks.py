@@ -71,11 +71,11 @@ def are_time_points(files: Sequence[str], guessed_axis: str) -> bool:
     if not roles.time or not roles.time[-1].is_complete:
         return False
     time = roles.time[-1]
-    later = [column for column in roles.names.varying if column.place > time.place]
+    later = [column for column in roles.names.columns if column.place > time.place]
+    has_own_axis = guessed_axis in "ZC"
+    later = [column for column in later if column.count > 1 or not has_own_axis]
     if any(column.kind not in (Kind.CHANNEL, Kind.POSITION, Kind.SETTING) for column in later):
         return False
     if time.kind is Kind.PART:
         return False
-    return (
-        time.kind is Kind.TIME or time.label == "day" or (guessed_axis in "ZC" and time.count > 2)
-    )
+    return time.kind is Kind.TIME or time.label == "day" or (has_own_axis and time.count > 2)

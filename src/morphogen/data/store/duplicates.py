@@ -18,9 +18,12 @@ _WINDOW = 8192  # Frames to search for each, which keeps the work linear.
 _BLOCK = 256
 _FRAMES_COMPARED = 6
 _LEAST_OVERLAP = 0.5  # Of the shorter recording.
-_SKETCH_RESIDUAL = 0.1  # In standard deviations of a picture.
-_FINE_RESIDUAL = 0.15
+_SKETCH_RESIDUAL = 0.15  # In standard deviations of a picture.
+_FINE_RESIDUAL = 0.09  # The most alike of 118 smooth colonies differ by 0.11.
+_NOISY_RESIDUAL = 0.3  # Allowed where the difference is noise,
+_NOISE_LEFT = 0.5  # of which coarser bins keep less than this share. Of a real one they keep more.
 _SHARE_OF_CHANGE = 0.25
+_NO_CONTRAST = 1e-30
 _CODEC_LEVELS = 2  # What saving again may alter, of 255.
 
 
@@ -36,16 +39,29 @@ def _binned(frames: Array, side: int) -> Array:
 
 
 def _standard(rows: Array) -> Array:
+    """Without each frame's brightness, and without the contrast of all together.
+
+    Frames that show next to nothing, as before a colony grows, so count for next to nothing.
+    """
     centred = rows - rows.mean(1, keepdims=True)
-    spread = np.sqrt((centred**2).mean(1, keepdims=True))
-    is_flat = spread <= 1e-4 * np.abs(rows).max(1, keepdims=True)
-    return np.where(is_flat, 0, centred / np.where(is_flat, 1, spread))
+    return centred / max(_rms(centred), 1e-6)
 
 
 def sketches(frames: Array) -> Array:
-    """A few numbers for each frame, which brightness and contrast do not change."""
+    """For each frame, a few numbers for its pattern, and last the logarithm of its contrast."""
     stride = max(1, frames.shape[1] // _FINE_SIDE)
-    return _standard(_binned(frames[:, ::stride, ::stride], _SKETCH_SIDE)).astype(np.float16)
+    rows = _binned(frames[:, ::stride, ::stride], _SKETCH_SIDE)
+    centred = rows - rows.mean(1, keepdims=True)
+    contrast = np.sqrt((centred**2).mean(1, keepdims=True))
+    is_flat = contrast <= 1e-4 * np.abs(rows).max(1, keepdims=True)
+    contrast = np.where(is_flat, _NO_CONTRAST, contrast)
+    patterns = np.where(is_flat, 0, centred) / contrast
+    return np.concatenate([patterns, np.log2(contrast)], 1).astype(np.float16)
+
+
+def _sketch_residual(one: Array, other: Array) -> float:
+    weights = np.exp2(one[:, -1:] - one[:, -1].max(), dtype=np.float32)
+    return _rms((one[:, :-1] - other[:, :-1]) * weights) / _rms(weights)
 
 
 def find_duplicates(store: Array, lengths: Sequence[int], every_sketch: Array) -> list[list[int]]:
@@ -53,15 +69,18 @@ def find_duplicates(store: Array, lengths: Sequence[int], every_sketch: Array) -
     starts = np.cumsum([0, *lengths]).tolist()
     rows_of = [range(start, end) for start, end in pairwise(starts)]
     owners = np.repeat(np.arange(len(lengths)), lengths)
-    middles = np.array([rows[len(rows) // 2] for rows in rows_of])
-    with_features = middles[every_sketch[middles].any(1)]
+    patterns = every_sketch[:, :-1]
+    clearest = np.array(
+        [rows[every_sketch[rows.start : rows.stop, -1].argmax()] for rows in rows_of]
+    )
+    with_features = clearest[patterns[clearest].any(1)]
     pairs = set()
-    for query, match in _candidates(every_sketch, owners, with_features):
+    for query, match in _candidates(patterns, owners, with_features):
         pair = (int(owners[query]), int(owners[match]))
         if pair[::-1] in pairs:
             continue
         for own, other in _alignments(rows_of[pair[0]], rows_of[pair[1]], match - query):
-            if _rms(every_sketch[own] - every_sketch[other]) < _SKETCH_RESIDUAL:
+            if _sketch_residual(every_sketch[own], every_sketch[other]) < _SKETCH_RESIDUAL:
                 if _are_copies(store[own], store[other]):
                     pairs.add(pair)
                 release(store)
@@ -115,7 +134,9 @@ def _are_copies(one: Array, other: Array) -> bool:
     first = _binned(one, _FINE_SIDE)
     second = _binned(other, _FINE_SIDE)
     residual = _rms(_standard(first) - _standard(second))
-    if len(one) == 1 or residual > _FINE_RESIDUAL:
+    coarse = _rms(_standard(_binned(one, _SKETCH_SIDE)) - _standard(_binned(other, _SKETCH_SIDE)))
+    is_noise = residual < _NOISY_RESIDUAL and coarse < _NOISE_LEFT * residual
+    if len(one) == 1 or not (residual < _FINE_RESIDUAL or is_noise):
         return False
     if residual < _SHARE_OF_CHANGE * _change(_standard(first)):
         return True
@@ -124,4 +145,6 @@ def _are_copies(one: Array, other: Array) -> bool:
 
 
 def _change(rows: Array) -> float:
-    return _rms(np.diff(rows, axis=0))
+    """How much frames half a recording apart differ."""
+    half = len(rows) // 2
+    return _rms(rows[half:] - rows[: len(rows) - half])

@@ -13,33 +13,47 @@ _GLARE_FACTOR = 4  # if they are this many times as bright as all else.
 _LARGEST_FAULT = 32  # In pixels.
 
 
-def extremes(plane: Array) -> tuple[tuple[float, float], tuple[float, float]]:
-    """The range that may set the intensity scale, and the one to clip to before resizing.
+def without_outliers(plane: Array) -> tuple[Array, float, float]:
+    """The plane as float32, and the lowest and highest value that may set the intensity scale.
 
-    Clipping stops a hot pixel from bleeding into its neighbours.
+    It is clipped to those, which stops a hot pixel from bleeding into its neighbours.
     """
     skip = min(max(_LEAST_OUTLIERS, int(plane.size * _OUTLIER_SHARE)), (plane.size - 1) // 2)
     row_highs = plane.max(1)
     row_lows = plane.min(1)
     high = _ranked(plane, row_highs, -1 - skip)
     low = _ranked(plane, row_lows, skip)
-    saturated = np.iinfo(plane.dtype).max if plane.dtype.kind in "iu" else np.inf
-    if row_highs.max() == saturated:
-        rest = plane[plane < saturated]
-        count = plane.size - len(rest)
-        if count < _GLARE_SHARE * plane.size:
-            below = float(np.partition(rest, -1 - skip)[-1 - skip])
-            if below * _GLARE_FACTOR < saturated:
-                high = below if high == saturated else high
-                return (low, high), (low, high if count <= _LARGEST_FAULT else saturated)
+    values = plane.astype(np.float32)
+    glare = _glare(plane, skip) if _is_saturated(row_highs) else None
+    if glare is not None:
+        plane = np.where(glare, plane.dtype.type(low), plane)
+        if high == row_highs.max():
+            high = _ranked(plane, plane.max(1), -1 - skip)
+        row_highs = plane.max(1)
     # A small cell has as few pixels as the faults have, but they lie together.
     margin = _STANDS_OUT * (high - low)
     if row_highs.max() > high + margin:
         high = max(high, _object_level(plane[_near(row_highs > high + margin)], high + margin))
     if row_lows.min() < low - margin:
-        darkest = -plane[_near(row_lows < low - margin)].astype(np.float32)
+        darkest = -values[_near(row_lows < low - margin)]
         low = min(low, -_object_level(darkest, margin - low))
-    return (low, high), (low, high)
+    np.clip(values, np.float32(low), np.float32(high), out=values)
+    if glare is not None and glare.sum() > _LARGEST_FAULT:  # It sets no scale, but it must show.
+        values[glare] = np.iinfo(plane.dtype).max
+    return values, low, high
+
+
+def _is_saturated(values: Array) -> bool:
+    return values.dtype.kind in "iu" and values.max() == np.iinfo(values.dtype).max
+
+
+def _glare(plane: Array, skip: int) -> Array | None:
+    """The saturated pixels, if they are few and far brighter than all else."""
+    is_saturated = plane == plane.max()
+    if is_saturated.mean() >= _GLARE_SHARE:
+        return None
+    rest = np.partition(plane[~is_saturated], -1 - skip)[-1 - skip]
+    return is_saturated if float(rest) * _GLARE_FACTOR < plane.max() else None
 
 
 def _ranked(plane: Array, row_extremes: Array, rank: int) -> float:

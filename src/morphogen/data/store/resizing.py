@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 
 from morphogen.data.formats.reader import Picture
-from morphogen.data.store.extremes import extremes
+from morphogen.data.store.extremes import without_outliers
 from morphogen.data.timelapse import Array
 
 
@@ -45,11 +45,8 @@ def fit(picture: Picture, size: int) -> Frame:
     planes = []
     ranges = []
     for channel in range(values.shape[-1]):
-        plane = np.ascontiguousarray(values[..., channel])
-        own_range, clipped = extremes(plane)
-        ranges.append(own_range)
-        plane = plane.astype(np.float32)
-        np.clip(plane, *np.array(clipped, np.float32), out=plane)
+        plane, low, high = without_outliers(np.ascontiguousarray(values[..., channel]))
+        ranges.append((low, high))
         planes.append(np.asarray(_shrunk(Image.fromarray(plane), size)))
     lows, highs = zip(*ranges, strict=True)
     traits = traits._replace(lows=lows, highs=highs, had_nan=had_nan)

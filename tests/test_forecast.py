@@ -38,10 +38,9 @@ def table(path):
 
 
 def test_the_output_is_data_with_sources_real_frames_onsets_and_a_page(oracle, tmp_path):
-    data = load(starts(2))
-    first, second = data
+    first, second = starts(2)
     first = replace(first, name=HOSTILE, group="p1", conditions={"dose": "2", "Source": "shop"})
-    forecast(oracle, replace(data, sequences=[first, second]), tmp_path / "out", samples=3)
+    forecast(oracle, [first, second], tmp_path / "out", samples=3)
     written = {s.name: s for s in load(tmp_path / "out")}
     assert len(written) == 6
     future = written[f"{HOSTILE}-future2"]
@@ -59,6 +58,12 @@ def test_the_output_is_data_with_sources_real_frames_onsets_and_a_page(oracle, t
     assert [path.name for path in tmp_path.iterdir()] == ["out"]
     with pytest.raises(MorphogenError, match="not overwritten"):
         forecast(oracle, [second], tmp_path / "out")
+
+
+def test_generated_frames_are_never_marked_as_real(oracle, tmp_path):
+    forecast(oracle, starts(1), tmp_path / "first", hours=[5], samples=1)
+    forecast(oracle, tmp_path / "first", tmp_path / "second", samples=1)
+    assert {row["real"] for row in table(tmp_path / "second/frames.csv")} == {"no"}
 
 
 def test_arrays_go_in_and_come_out(oracle):
@@ -265,8 +270,11 @@ class TestCheck:
 
     def test_a_twin_is_a_look_alike_only_from_another_group(self, oracle):
         first, *others = discs(12)
+        data = load([replace(first, name="a1"), replace(first, name="a2"), *others])
         for group, is_found in (("a", False), ("b", True)):
-            twins = [replace(first, name="a1", group="a"), replace(first, name="a2", group=group)]
-            found = look_alikes(Forecaster(oracle, [*twins, *others]), Case(0, 4, np.array([9])))
+            # Set after loading, which gives identical recordings one group.
+            twins = [replace(data[0], group="a"), replace(data[1], group=group)]
+            forecaster = Forecaster(oracle, replace(data, sequences=[*twins, *data.sequences[2:]]))
+            found = look_alikes(forecaster, Case(0, 4, np.array([9])))
             assert (1 in found) == is_found
             assert 0 not in found

@@ -122,7 +122,7 @@ def _continue(forecaster: Forecaster, request: _Request, folder: Path | None) ->
             report.write_notes(folder / "not-forecast.csv", notes)
     else:
         result.specimens.extend(forecasts())
-    log.info("Made %d futures for each of %s sequences.", request.samples, f"{len(work):,}")
+    log.info("Forecast %d of %d sequences.", len(work), len(dataset))
     warn_of("Not forecast, or not at every hour", [f"{n} ({why})" for n, why in notes.items()])
     return result
 

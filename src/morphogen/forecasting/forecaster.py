@@ -37,13 +37,14 @@ class Forecast(Displayed):
     frames: Array  # (samples, T, H, W, C), uint8 in the run's intensity scale.
     stages: list[list[str]]  # For each sample and frame; "" where there is none.
     onsets: list[Onset]  # Empty unless the run has stage labels.
+    source_is_synthetic: bool = False  # Then no frame may be written as a real one.
 
     def time_lapses(self) -> Iterator[TimeLapse]:
         """Each future as a sequence, in its source's group so that no split parts them."""
         conditions = {SOURCE: self.source.name}
         for title, value in self.source.conditions.items():
             conditions[_USERS_SOURCE if title.casefold() == SOURCE else title] = value
-        marks = ["yes" if real else "no" for real in self.real]
+        marks = ["yes" if real and not self.source_is_synthetic else "no" for real in self.real]
         for number, (frames, stages) in enumerate(zip(self.frames, self.stages, strict=True), 1):
             yield TimeLapse(
                 f"{self.source.name}-future{number}",
@@ -119,7 +120,9 @@ class Forecaster:
                 stages[sample, ~real] = future.stages[: len(times)]
             onsets.append({name: self.clock.from_run(t) for name, t in future.onsets.items()})
         likely = onsets_of(source, self.stage_names, onsets) if self.labelled else []
-        return Forecast(source, every_time[order], real, frames, stages.tolist(), likely)
+        return Forecast(
+            source, every_time[order], real, frames, stages.tolist(), likely, self.dataset.synthetic
+        )
 
 
 def _require_able(run: Run) -> None:

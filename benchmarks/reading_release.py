@@ -48,6 +48,10 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         root = Path(scratch)
         versions = (extract_release(root / "release"), REPOSITORY / "src")
+        os.environ["PYTHONPYCACHEPREFIX"] = str(root / "bytecode")
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+        for code in versions:  # Once unmeasured, so that both start from bytecode, as installed.
+            prepared_by(code, options.data / "yeast", root / "out")
         for name in options.sets:
             rounds = [
                 [prepared_by(code, options.data / name, root / "out")[0] for code in versions]

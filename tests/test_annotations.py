@@ -92,8 +92,8 @@ def test_predicted_and_pending_onsets_are_no_labels(data):
 
 
 PREDICTIONS = {
-    "stages": "file,sequence,time,time_unit,stage,origin\nembryo1/2.png,embryo1,2,frames,a,predicted"
-    "\nembryo1/3.png,embryo1,3,frames,b,predicted\n",
+    "stages": "file,sequence,time,time_unit,stage,origin\n"
+    "embryo1/2.png,embryo1,2,frames,a,predicted\nembryo1/3.png,embryo1,3,frames,b,predicted\n",
     "stages of version 1": "file,sequence,time,stage,confidence,note\n"
     "embryo1/2.png,embryo1,2,a,0.9,\nembryo1/3.png,embryo1,3,b,0.9,\n",
     "grades": "sequence,grade,rank,p_A,origin\nembryo1,A,0.1,0.9,predicted\n",

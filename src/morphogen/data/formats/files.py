@@ -30,7 +30,10 @@ _OPENERS: tuple[tuple[str | tuple[str, ...], str, str], ...] = (
     (suffixes.ZARR, "ome_zarr", "open_zarr"),
     ("", "pictures", "open_animation"),
 )
-_MOST_IDLE = 24  # Each may hold three files open, and macOS allows 256 in all.
+_MOST_IDLE = 64  # Each may hold three files open, and macOS allows 256 in all.
+# Files are gone through twice, for headers and for frames. Always closing the oldest would close
+# each one just before its second turn.
+_KEPT_LONGEST = 46
 
 
 def open_series(path: Path, closing: ExitStack) -> list[Series]:
@@ -88,7 +91,7 @@ class OpenFiles:
             with self._lock:
                 self._idle.append(opened)
                 if len(self._idle) > _MOST_IDLE:
-                    self._idle.pop(0).closing.close()
+                    self._idle.pop(_KEPT_LONGEST).closing.close()
 
     def _take(self, path: Path) -> OpenFile | None:
         with self._lock:

@@ -7,7 +7,7 @@ from string import ascii_uppercase
 import numpy as np
 from scipy.spatial import KDTree
 
-from morphogen.cropping.plan import FieldPlan, LeftOut, Specimen, in_source
+from morphogen.cropping.plan import FieldPlan, Specimen
 from morphogen.cropping.survey import on_whole_pixels
 from morphogen.data.timelapse import Array
 from morphogen.errors import MorphogenError, require
@@ -72,12 +72,13 @@ def arrange(plan: FieldPlan, grid: Grid) -> None:
         )
 
     taken: dict[tuple[int, ...], Specimen] = {}
+    found = list(plan.specimens)
     for index in np.argsort(misses):
-        specimen = plan.specimens[index]
-        if on_grid[index] and taken.setdefault(tuple(positions[index]), specimen) is specimen:
-            continue
-        x, y = in_source(paths[index, -1], landmarks).round().tolist()
-        plan.left_out.append(LeftOut(x, y, round(specimen.width), "not at a position of the grid"))
+        position = tuple(positions[index])
+        if on_grid[index] and position not in taken:
+            taken[position] = found[index]
+        else:
+            plan.leave_out(found[index], "not at a position of the grid")
 
     plan.specimens = []
     empty = []
@@ -90,8 +91,6 @@ def arrange(plan: FieldPlan, grid: Grid) -> None:
             empty.append(label)
         taken[column, row].label = label
         plan.specimens.append(taken[column, row])
-    kept = set(plan.specimens)
-    plan.incidents = [incident for incident in plan.incidents if incident.specimen in kept]
     if empty:
         plan.notes.append(f"Empty positions in {name}, kept ({len(empty)}): {', '.join(empty)}")
 

@@ -84,7 +84,9 @@ def peak(surface: Array) -> tuple[Array, float]:
 
 
 def _vertex(before: float, top: float, after: float) -> float:
-    """Where a parabola through three values is highest, in steps from the middle one."""
+    """Where a bell curve through three values is highest, in steps from the middle one."""
+    if min(before, after) > 0:
+        before, top, after = np.log([before, top, after])
     curvature = before - 2 * top + after
     return float((before - after) / (2 * curvature)) if curvature < 0 else 0.0
 

@@ -21,6 +21,9 @@ _CLEAR_QUALITY = 0.74  # Clutter in an empty field seldom keeps this up.
 _QUALITY_SPREAD = 0.08  # How far below the usual quality a clear specimen's may lie.
 _FAIR_PART = 0.2  # Of a field's outlines, by area and quality.
 _FAINTEST = 0.08  # Of the usual contrast.
+_POOR = 0.83  # A quality.
+_BESIDE = 3.0  # In usual radii.
+_OUTLASTING = 3  # A specimen is seen this many times as often as one of its cells.
 _MOST_EXAMPLES = 3000
 
 
@@ -55,6 +58,7 @@ def judge(keys: Keys, tracks: list[Track], usual_radius: float) -> list[Verdict]
     possible = traits.lasting & traits.whole & ~traits.on_camera
     clear = _clear_specimens(traits, possible, usual_radius)
     accepted = clear | _resembling(keys, histories, traits, clear, possible & ~clear)
+    offshoots = _offshoots(histories, traits, accepted, usual_radius)
 
     verdicts = np.empty(len(tracks), object)
     verdicts[:] = Verdict.UNLIKE
@@ -63,7 +67,28 @@ def judge(keys: Keys, tracks: list[Track], usual_radius: float) -> list[Verdict]
     verdicts[traits.on_camera] = Verdict.ON_CAMERA
     verdicts[~traits.lasting] = Verdict.FLEETING
     verdicts[accepted] = Verdict.SPECIMEN
+    verdicts[offshoots] = Verdict.FLEETING
     return list(verdicts)
+
+
+def are_like_bubbles(keys: Keys, tracks: list[Track]) -> bool:
+    """Whether all are hollow and never change. Only other fields can tell what they are."""
+    if not tracks:
+        return False
+    traits = traits_of(keys, tracks)
+    return bool(np.all(is_hollow(traits.looks) & ~traits.changing))
+
+
+def _offshoots(histories: list[Array], traits: Traits, accepted: Array, radius: float) -> Array:
+    """Poor outlines that appear full-grown beside a specimen, for a short while: its cells."""
+    counts = np.array([len(spots) for spots in histories])
+    sudden = np.array([spots["radius"][0] > _FULL_SIZE * radius for spots in histories])
+    centres = traits.best["centre"]
+    offshoots = accepted & sudden & (traits.qualities < _POOR)
+    for index in np.flatnonzero(offshoots):
+        beside = np.linalg.norm(centres - centres[index], axis=1) < _BESIDE * radius
+        offshoots[index] = np.any(accepted & beside & (counts > _OUTLASTING * counts[index]))
+    return np.asarray(offshoots)
 
 
 def _clear_specimens(traits: Traits, possible: Array, usual_radius: float) -> Array:

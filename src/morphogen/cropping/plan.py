@@ -71,6 +71,15 @@ class FieldPlan:
     incidents: list[Incident] = field(default_factory=list)
     left_out: list[LeftOut] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    like_bubbles: bool = False
+
+    def leave_out(self, specimen: Specimen, reason: str) -> None:
+        assert specimen.path is not None
+        assert self.landmarks
+        x, y = in_source(specimen.path[-1], self.landmarks).round().tolist()
+        self.left_out.append(LeftOut(x, y, round(specimen.width), reason))
+        self.specimens.remove(specimen)
+        self.incidents = [one for one in self.incidents if one.specimen is not specimen]
 
     @property
     def keeps_labels(self) -> bool:

@@ -12,6 +12,7 @@ from morphogen.cropping import masks
 from morphogen.cropping.boxes import read_boxes
 from morphogen.cropping.cutting import Window
 from morphogen.cropping.grid import Grid, arrange
+from morphogen.cropping.judging import Verdict
 from morphogen.cropping.marks import marked_plan
 from morphogen.cropping.plan import FieldPlan
 from morphogen.cropping.survey import MARGIN, survey, usual_radius
@@ -64,9 +65,11 @@ def plan_fields(
         else:
             assert diameter
             fields.append(survey(recording, diameter / 2, file))
-        if request.grid and (fields[-1].specimens or len(recordings) == 1):
-            arrange(fields[-1], request.grid)
         advance()
+    _leave_out_bubbles(fields)
+    for field in fields:
+        if request.grid and field.specimens:
+            arrange(field, request.grid)
 
     widths = [specimen.width for field in fields for specimen in field.specimens]
     require(widths, f"No specimens of about {diameter or 0:.0f} px were found. {_NOTHING_FOUND}")
@@ -81,6 +84,14 @@ def plan_fields(
     require(width <= largest, f"A window of {width:,} px is far larger than the fields.")
     _name(fields, keeps_labels=bool(request.grid or request.boxes))
     return Planned(fields, _window(width, request.size), diameter, notes)
+
+
+def _leave_out_bubbles(fields: Sequence[FieldPlan]) -> None:
+    """Still, empty rings are specimens only where no field holds anything else."""
+    if any(field.specimens and not field.like_bubbles for field in fields):
+        for field in fields:
+            for specimen in list(field.specimens) if field.like_bubbles else []:
+                field.leave_out(specimen, Verdict.STILL)
 
 
 def _estimated_diameter(recordings: Sequence[Recording]) -> float:

@@ -11,7 +11,7 @@ from morphogen.cropping.detection import spots_of_size
 from morphogen.cropping.diameter import elected_radius, size_votes
 from morphogen.cropping.following import Course, follow
 from morphogen.cropping.incidents import incidents_in_keys
-from morphogen.cropping.judging import Verdict, judge
+from morphogen.cropping.judging import Verdict, are_like_bubbles, judge
 from morphogen.cropping.keys import Keys, reduction, take_keys
 from morphogen.cropping.linking import Track, link
 from morphogen.cropping.outgrowth import reaches
@@ -74,7 +74,9 @@ def survey(recording: Recording, radius: float, scratch: Path) -> FieldPlan:
     ]
     incidents = incidents_in_keys(keys, specimens, tracks, courses)
     left_out = _left_out(verdicts, courses, keys)
-    return FieldPlan(recording, Landmarks.stored(keys, scratch), specimens, incidents, left_out)
+    plan = FieldPlan(recording, Landmarks.stored(keys, scratch), specimens, incidents, left_out)
+    plan.like_bubbles = are_like_bubbles(keys, tracks)
+    return plan
 
 
 def _spots(keys: Keys, radius: float) -> list[Array]:

@@ -56,16 +56,20 @@ def _amend(keys: Keys, key: int, steady: Array, seen: Array) -> None:
 
 def discount_movers(keys: Keys, courses: Sequence[Course]) -> None:
     """Measure the drift again without the specimens that move, for those that do not."""
-    movers = [course for course in courses if course.moves]
-    if not 0 < len(movers) < len(courses):
+    moving = np.array([course.moves for course in courses], bool)
+    if moving.all() or not moving.any():
         return
-    paths = np.array([course.path for course in movers])
-    radii = np.array([course.radii.max() for course in movers])
+    paths = np.array([course.path for course in courses])
+    radii = np.array([course.radii.max() for course in courses])
     seen = [keys.seen_at(key, paths[:, key]) for key in range(len(keys))]
-    motions = measure_drift(keys.greys, lambda key, detail: without(detail, seen[key], radii))
+
+    def masked(key: int, detail: Array) -> Array:
+        return without(detail, seen[key][moving], radii[moving])
+
+    motions = measure_drift(keys.greys, masked)
     # Movers only ever pull the drift a little. A larger change is this measurement's failure.
     slight = np.abs(motions - keys.motions)[:, :2].max(1) < _LARGEST_PULL
     keys.motions[slight, :2] = motions[slight, :2]
-    for key in range(len(keys)):
-        for course, place in zip(movers, keys.steadied(key, seen[key]), strict=True):
-            course.path[key] = place
+    paths = np.stack([keys.steadied(key, places) for key, places in enumerate(seen)], 1)
+    for course, path in zip(courses, paths, strict=True):
+        course.path[:] = path if course.moves else np.median(path, 0)

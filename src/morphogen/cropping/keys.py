@@ -1,6 +1,6 @@
 """Key frames: a few small frames of a field, in which its specimens are found."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -103,12 +103,13 @@ def reduction(recording: Recording, radius: float = np.inf) -> int:
     return factor
 
 
-def take_keys(recording: Recording, count: int, factor: int) -> Keys:
-    """Evenly spaced frames, from the first to the last; fewer if memory would not hold them."""
+def take_keys(recording: Recording, count: int, factor: int, also: Sequence[int] = ()) -> Keys:
+    """Evenly spaced frames, from the first to the last, and `also` these, as memory allows."""
     height, width, channels = recording.shape
     pixel_bytes = channels * recording.dtype.itemsize + 6  # With its grey pyramid.
     affordable = _MOST_BYTES * factor**2 // (height * width * pixel_bytes)
     wanted = evenly(len(recording), min(count, len(recording), max(affordable, _FEWEST_KEYS)))
+    wanted = np.union1d(wanted, np.unique(also)[: len(wanted)]).astype(int)
     indices = []
     images = []
     for index, frame in zip(wanted, recording.frames(wanted.tolist()), strict=True):

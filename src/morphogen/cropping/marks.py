@@ -32,21 +32,33 @@ def marked_plan(recording: Recording, marked: Sequence[Marks], scratch: Path) ->
     """Places for each frame are taken as they are. A fixed place moves with the field."""
     if not marked:
         return FieldPlan(recording, notes=[f"{recording.name} has no place in --boxes."])
-    if any(len(marks.centres) > 1 for marks in marked):
-        return _for_each_frame(recording, marked)
+    plan = FieldPlan(recording)
+    tracked = any(len(marks.centres) > 1 for marks in marked)
+    fixed = [marks for marks in marked if marks.frames is None or not tracked]
+    paths = _paths(plan, fixed, scratch) if fixed else {}
+    for marks in marked:
+        if marks in paths:
+            plan.specimens.append(Specimen(marks.label, marks.width, paths[marks]))
+        else:
+            _add_track(plan, marks)
+    return plan
 
-    keys = take_keys(recording, key_count(recording), reduction(recording))
-    plan = FieldPlan(recording, Landmarks.stored(keys, scratch))
-    unstated = [marks for marks in marked if marks.frames is None]
+
+def _paths(plan: FieldPlan, fixed: Sequence[Marks], scratch: Path) -> dict[Marks, Array]:
+    recording = plan.recording
+    stated = [int(marks.frames[0]) for marks in fixed if marks.frames is not None]
+    keys = take_keys(recording, key_count(recording), reduction(recording), also=stated)
+    plan.landmarks = Landmarks.stored(keys, scratch)
+    unstated = [marks for marks in fixed if marks.frames is None]
     usual_key = len(keys) - 1
     if unstated and _drawn_on_first_frame(keys, unstated):
         usual_key = 0
         plan.notes.append(f"{recording.name}: the places fit the first frame, not the last.")
-    for marks in marked:
+    paths = {}
+    for marks in fixed:
         key = usual_key if marks.frames is None else np.abs(keys.indices - marks.frames).argmin()
-        centre = keys.steadied(int(key), in_keys(marks.centres, keys))
-        plan.specimens.append(Specimen(marks.label, marks.width, centre.repeat(len(keys), 0)))
-    return plan
+        paths[marks] = keys.steadied(int(key), in_keys(marks.centres, keys)).repeat(len(keys), 0)
+    return paths
 
 
 def _drawn_on_first_frame(keys: Keys, marked: Sequence[Marks]) -> bool:
@@ -61,18 +73,12 @@ def _drawn_on_first_frame(keys: Keys, marked: Sequence[Marks]) -> bool:
     return bool(if_first > _CLEARLY_BETTER * if_last)
 
 
-def _for_each_frame(recording: Recording, marked: Sequence[Marks]) -> FieldPlan:
-    plan = FieldPlan(recording)
-    every = np.arange(len(recording))
-    for marks in marked:
-        frames = marks.frames
-        if frames is None:
-            given = marks.centres.repeat(len(recording), 0)
-        else:
-            filled = [np.interp(every, frames, x, np.nan, np.nan) for x in marks.centres.T]
-            given = np.column_stack(filled)
-        specimen = Specimen(marks.label, marks.width, given=given)
-        plan.specimens.append(specimen)
-        if frames is not None and frames[-1] < every[-1]:
-            plan.incidents.append(Incident(specimen, LOST, int(frames[-1]), int(frames[-1]) + 1))
-    return plan
+def _add_track(plan: FieldPlan, marks: Marks) -> None:
+    assert marks.frames is not None
+    every = np.arange(len(plan.recording))
+    filled = [np.interp(every, marks.frames, x, np.nan, np.nan) for x in marks.centres.T]
+    specimen = Specimen(marks.label, marks.width, given=np.column_stack(filled))
+    plan.specimens.append(specimen)
+    last = int(marks.frames[-1])
+    if last < every[-1]:
+        plan.incidents.append(Incident(specimen, LOST, last, last + 1))

@@ -4,12 +4,15 @@ import re
 import shutil
 import subprocess
 import sys
+import time
 from contextlib import contextmanager
 
 import numpy as np
 import tifffile
 from playwright.sync_api import sync_playwright
 
+from morphogen.app.marks import Mark
+from morphogen.app.messages import Edit
 from morphogen.data.simulator import STAGES
 
 CHROMIUM = shutil.which("chromium") or shutil.which("google-chrome")
@@ -50,3 +53,22 @@ def true_onsets(sequence, stages=STAGES[1:]):
     """Each stage's first frame, or None."""
     shown = np.array(sequence.stages)
     return [int(np.argmax(shown == stage)) if stage in shown else None for stage in stages]
+
+
+def proposed(session, index):
+    """The proposal for a sequence, once the model has seen all sequences and all labels."""
+    session.open(index)
+    while not session.proposer.is_idle:
+        time.sleep(0.02)
+    assert not session.proposer.error
+    return session.view(index).sequence.proposal
+
+
+def correct(session, index, truth):
+    """What a user does who only corrects: move each onset that is off, and accept the rest."""
+    proposal = proposed(session, index)
+    for stage, (name, frame) in enumerate(zip(session.book.labels.stages, truth, strict=True)):
+        mark = Mark(frame, "accepted" if proposal and proposal[stage] == frame else "placed")
+        view = session.edit(index, Edit({name: mark}, proposed=bool(proposal)))
+        proposal = view.sequence.proposal
+    proposed(session, index)

@@ -1,16 +1,13 @@
 """The labels as they stand. A change counts only once it is on disk."""
 
 import threading
-from collections import defaultdict, deque
+from collections import deque
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 
-from natsort import natsorted
-
-from morphogen.app.labels import PREDICTED, Labels, marks_elsewhere
+from morphogen.app.labels import Labels
 from morphogen.app.naming import merged
+from morphogen.app.reading import labels_from, without_own_labels
 from morphogen.app.table_file import Notes, TableFile
-from morphogen.data.tables import Onset, OnsetTable
 from morphogen.data.timelapse import Dataset
 from morphogen.errors import require
 
@@ -37,10 +34,9 @@ class Book:
         self.reviewed = notes.reviewed if file.path.exists() else []
         columns = dataset.grade_columns
         column = columns[0] if columns and "grade" not in columns and not grades else "grade"
-        found = self._read(Labels(dataset, [], [], column, {}), stages, starting=True)
-        wanted = merged(stages or notes.stages, found.stages)
-        named = replace(found, grades=merged(grades or notes.grades, found.grades))
-        self.labels = named.with_names(wanted, named.grades)
+        known = Labels(dataset, stages or notes.stages, grades or notes.grades, column, {})
+        self.labels = without_own_labels(labels_from(file.read(), file.path, known))
+        self._add_names(known)
         self._keep_notes()
 
     @property
@@ -56,9 +52,8 @@ class Book:
         with self._lock:
             if self.file.has_changed():
                 known = self.labels
-                found = self._read(known, known.stages, starting=False)
-                stages = merged(known.stages, found.stages)
-                self.labels = found.with_names(stages, merged(known.grades, found.grades))
+                self.labels = labels_from(self.file.read(), self.file.path, known)
+                self._add_names(known)
                 self._undo.clear()  # Going back would also take back those changes.
                 self._redo.clear()
 
@@ -85,6 +80,12 @@ class Book:
                 self.reviewed.append(name)
                 self._keep_notes()
 
+    def _add_names(self, known: Labels) -> None:
+        """Those that no label has yet."""
+        found = self.labels
+        stages = merged(known.stages, found.stages)
+        self.labels = found.with_names(stages, merged(known.grades, found.grades))
+
     def _move(self, source: deque[Step], target: deque[Step], action: str) -> int | None:
         with self._lock:
             self.refresh()
@@ -107,55 +108,3 @@ class Book:
     def _keep_notes(self) -> None:
         labels = self.labels
         self.file.write_notes(Notes(list(labels.stages), list(labels.grades), self.reviewed))
-
-    def _read(self, known: Labels, spelling: Sequence[str], starting: bool) -> Labels:
-        """The table's labels, with only the stages and grades that are in use."""
-        dataset = known.dataset
-        table = self.file.read()
-        stages = _stages_in_use(dataset, table, spelling)
-        spelt = {stage.casefold(): stage for stage in stages}
-        rows: dict[str, list[Onset]] = defaultdict(list)
-        for row in rows_for(dataset, table, self.file):
-            rows[row.sequence].append(replace(row, stage=spelt.get(row.stage.casefold(), "")))
-        found = replace(known, stages=stages, rows=dict(rows))
-        if starting:
-            found = _without_own_labels(found)
-        grades = {found.grade(sequence) for sequence in found.dataset} - {""}
-        return replace(found, grades=natsorted(grades))
-
-
-def rows_for(dataset: Dataset, table: OnsetTable, file: TableFile) -> list[Onset]:
-    """The rows, with the data's own names and unit of time."""
-    require(
-        table.unit in ("", dataset.time_unit),
-        f"{file.path} is in {table.unit}, and the data's times are in {dataset.time_unit}.",
-    )
-    return list(table.rows)
-
-
-def _stages_in_use(dataset: Dataset, table: OnsetTable, spelling: Sequence[str]) -> list[str]:
-    listed: dict[str, list[str]] = defaultdict(list)
-    for row in table.rows:
-        if row.stage:
-            listed[row.sequence].append(row.stage)
-    stages = list(dataset.stage_names)
-    for names in dict.fromkeys(map(tuple, listed.values())):
-        stages = merged(stages, names)
-    spelt = {name.casefold(): name for name in (*spelling, *dataset.stage_names)}
-    return [spelt.get(stage.casefold(), stage) for stage in stages]
-
-
-def _without_own_labels(labels: Labels) -> Labels:
-    """The dataset was loaded with the table, and must not bring back what is cleared from it."""
-    column = labels.grade_column
-    real = {
-        name: [row for row in rows if row.origin != PREDICTED] for name, rows in labels.rows.items()
-    }
-    staged = {name: rows for name, rows in real.items() if any(row.stage for row in rows)}
-    graded = {name for name, rows in real.items() if any(column in row.grades for row in rows)}
-    sequences = [
-        replace(s, grades={**s.grades, column: ""}) if s.name in graded else s
-        for s in labels.dataset
-    ]
-    dataset = replace(labels.dataset, sequences=sequences)
-    return replace(labels, dataset=dataset, elsewhere=marks_elsewhere(dataset, staged))

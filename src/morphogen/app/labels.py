@@ -4,8 +4,8 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from morphogen.app.marks import Mark, Marks, clash, frame_at, marks_from_frames
-from morphogen.app.naming import renamed
+from morphogen.app.marks import Mark, Marks, clash, frame_at
+from morphogen.app.naming import renamed, spelt_as
 from morphogen.data.tables import Onset, OnsetTable
 from morphogen.data.timelapse import Dataset, TimeLapse
 from morphogen.errors import MorphogenError, require
@@ -18,7 +18,8 @@ PREDICTED = "predicted"
 class Labels:
     """Never changed, so that undo keeps earlier ones and threads can share them.
 
-    `rows` are by sequence, and include those of sequences that the data lacks.
+    `rows` are by sequence, and include those of sequences that the data lacks. `elsewhere` has
+    the onsets that other files give, by sequence and by stage in lower case.
     """
 
     dataset: Dataset
@@ -32,7 +33,7 @@ class Labels:
         own = {row.stage: row for row in self._stage_rows(sequence.name)}
         if not own:
             known = self.elsewhere.get(sequence.name, {})
-            return [known.get(stage) for stage in self.stages]
+            return [known.get(stage.casefold()) for stage in self.stages]
         return [
             _mark(own[stage], sequence) if stage in own else Mark(None) for stage in self.stages
         ]
@@ -40,9 +41,13 @@ class Labels:
     def grade(self, sequence: TimeLapse) -> str:
         rows = [row for row in self.rows.get(sequence.name, ()) if row.origin != PREDICTED]
         given = [row.grades.get(self.grade_column) for row in rows]
-        return next(filter(None, given), sequence.grades.get(self.grade_column, ""))
+        grade = next(filter(None, given), sequence.grades.get(self.grade_column, ""))
+        return spelt_as(grade, self.grades)
 
     def is_excluded(self, sequence: TimeLapse) -> bool:
+        return sequence.excluded or self.is_excluded_here(sequence)
+
+    def is_excluded_here(self, sequence: TimeLapse) -> bool:
         return any(row.exclude for row in self.rows.get(sequence.name, ()))
 
     def table(self) -> OnsetTable:
@@ -79,6 +84,7 @@ class Labels:
         return self._with_rows(sequence.name, [*graded, *predicted])
 
     def with_exclusion(self, sequence: TimeLapse, exclude: bool) -> "Labels":
+        require(not sequence.excluded, f"Another table excludes {sequence.name}. Change it there.")
         rows = self.rows.get(sequence.name) or [Onset(sequence.name)]
         return self._with_rows(sequence.name, [replace(row, exclude=exclude) for row in rows])
 
@@ -97,7 +103,8 @@ class Labels:
         for name, known in self.elsewhere.items():
             for stage in known:
                 require(
-                    stage in stages, f"{name} has the stage {stage} from another file. Keep it."
+                    stage in map(str.casefold, stages),
+                    f"{name} has the stage {stage} from another file. Keep it.",
                 )
         for sequence in self.dataset:
             grade = changed.grade(sequence)
@@ -129,8 +136,9 @@ class Labels:
                 require(math.isnan(row.onset), f"{name} has the stage {stage}. Clear it first.")
                 continue
             grades = dict(row.grades)
-            if grades.get(self.grade_column) in new_grades:
-                grades[self.grade_column] = new_grades[grades[self.grade_column]]
+            grade = spelt_as(grades.get(self.grade_column, ""), self.grades)
+            if grade in new_grades:
+                grades[self.grade_column] = new_grades[grade]
             kept.append(replace(row, stage=stage, grades=grades))
         kept.sort(key=lambda row: stages.index(row.stage) if row.stage else -1)
         return kept or [self._facts(name)]
@@ -170,15 +178,6 @@ class Labels:
         telling = [row for row in rows if row.stage or replace(row, onset=0) != Onset(name, "", 0)]
         changed = {**self.rows, name: telling}
         return replace(self, rows={key: own for key, own in changed.items() if own})
-
-
-def marks_elsewhere(dataset: Dataset, rows: Mapping[str, object]) -> dict[str, dict[str, Mark]]:
-    """The onsets of sequences that are labelled, though not by these rows."""
-    return {
-        sequence.name: marks_from_frames(sequence.stages, dataset.stage_names)
-        for sequence in dataset
-        if sequence.name not in rows and any(sequence.stages)
-    }
 
 
 def _mark(row: Onset, sequence: TimeLapse) -> Mark | None:

@@ -41,6 +41,10 @@ def merged(first: Sequence[str], second: Sequence[str]) -> list[str]:
     return names
 
 
+def spelt_as(name: str, preferred: Sequence[str]) -> str:
+    return next((own for own in preferred if own.casefold() == name.casefold()), name)
+
+
 def renamed(old: Sequence[str], new: Sequence[str]) -> dict[str, str]:
     """The new name of each old one that was replaced in its place."""
     if len(old) != len(new):

@@ -13,7 +13,7 @@ from morphogen.app.marks import (
     without_stage_before,
 )
 from morphogen.data.timelapse import Array, Dataset
-from morphogen.staging.cohorts import cohort_of
+from morphogen.staging.cohorts import cohorts_of
 from morphogen.staging.features import Features
 from morphogen.staging.quick import quick_fit
 from morphogen.staging.stager import Proposal
@@ -52,7 +52,7 @@ class QuickModel:
         self.stager = quick_fit(list(features.values()), labels, stages, groups, nuisance)
 
     def guess_all(self) -> dict[int, Guess]:
-        cohorts = [cohort_of(self.dataset[index]) for index in self.features]
+        cohorts = cohorts_of(self.dataset.subset(self.features))
         proposals = self.stager.propose(list(self.features.values()), cohorts=cohorts)
         return dict(zip(self.features, map(self._guess, proposals), strict=True))
 

@@ -38,6 +38,7 @@ class Proposer:
         self._learnt: dict[int, Marks] = {}
         self._nuisance: Tensor | None = None
         self._has_news = False
+        self._is_fitting = False
         self._stopping = False
         self._changed = threading.Condition()
         self._threads = [
@@ -50,6 +51,13 @@ class Proposer:
     def is_learning(self) -> bool:
         """Whether there are labels that the guesses do not reflect yet."""
         return self._marked != self._learnt and not self.error
+
+    @property
+    def is_idle(self) -> bool:
+        """Whether nothing will change until the labels do."""
+        with self._changed:
+            is_busy = self._threads[0].is_alive() or self._is_fitting or self._has_work()
+            return bool(self.error) or not is_busy
 
     @property
     def learnt_from(self) -> int:
@@ -106,7 +114,7 @@ class Proposer:
         except Exception as error:  # Labelling goes on without proposals.
             self.error = str(error) or type(error).__name__
             expected = isinstance(error, MorphogenError | OSError)
-            log.warning("There will be no proposals: %s", self.error, exc_info=not expected)
+            log.warning("There are no proposals: %s", self.error, exc_info=not expected)
 
     def _look(self) -> None:
         from morphogen.staging.features import FeatureCache
@@ -155,11 +163,13 @@ class Proposer:
                 if self._stopping:
                     return
                 self._has_news = False
+                self._is_fitting = True
                 labels = self._labels
                 marked = self._marked
             model = self._fitted(labels, marked) if marked else None
             guesses = model.guess_all() if model else {}
             with self._changed:
+                self._is_fitting = False
                 if list(labels.stages) == list(self._labels.stages):
                     self._publish(model, guesses, marked)
 

@@ -44,6 +44,7 @@ class TableFile:
         self.path = path
         self._notes = cache_folder() / "label" / f"{digest(str(path.resolve()))}.json"
         self._seen: tuple[int, ...] = ()
+        self._unit = ""
         self._needs_copy = False
 
     def has_changed(self) -> bool:
@@ -65,12 +66,13 @@ class TableFile:
                 f"{self.path} holds no onsets, and is not overwritten. Choose another --out.",
             )
         self._seen = stamp
+        self._unit = table.unit
         return table
 
     def write(self, table: OnsetTable) -> None:
         """Raises MorphogenError if it could not be saved. The file is then as it was."""
         try:
-            if self._needs_copy:
+            if self._needs_copy or self._unit not in ("", table.unit):
                 self._keep_original()
             write_onsets(self.path, table)
         except OSError as error:
@@ -79,6 +81,7 @@ class TableFile:
                 "If a spreadsheet has it open, close it there."
             ) from error
         self._seen = self._stamp()
+        self._unit = table.unit
 
     def read_notes(self) -> Notes:
         try:

@@ -14,6 +14,7 @@ from morphogen.data.options import ReadOptions
 from morphogen.data.splits import split_by_group
 from morphogen.data.timelapse import Array
 from morphogen.errors import require, require_choice, require_range
+from morphogen.notebook import Scores
 from morphogen.scoring import group_interval, with_interval
 from morphogen.staging.accuracy import frame_groups, labelled_frames
 from morphogen.staging.fitting import fit_stage_model
@@ -53,7 +54,7 @@ def benefit(
     symmetry: str = "none",
     device: str = "auto",
     read: ReadOptions | None = None,
-) -> dict[str, Any]:
+) -> Scores:
     """Does synthetic data help a stage model on this set? The budget is the generator's.
 
     `groups` trains on only that many, to see what a smaller lab would gain.
@@ -100,7 +101,7 @@ def benefit(
     for arm in right:
         log.info("%s: %s", arm, with_interval(result[arm]["accuracy"], result[arm]["interval"]))
     log.info("%s", result["verdict"])
-    return result
+    return Scores(result)
 
 
 def _result(right: dict[str, Array], groups: Array) -> dict[str, Any]:

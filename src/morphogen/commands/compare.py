@@ -12,6 +12,7 @@ from morphogen.data.loading import Data, load
 from morphogen.data.options import ReadOptions
 from morphogen.data.tables import write_table
 from morphogen.errors import require, require_choice
+from morphogen.notebook import Scores
 from morphogen.storage import (
     Manifest,
     PathLike,
@@ -46,7 +47,7 @@ def compare(
     seed: int = 0,
     device: str = "auto",
     read: ReadOptions | None = None,
-) -> dict[str, Any]:
+) -> Scores:
     """Rerun TD-GAN's tables: train recipes x sizes x stage counts, and judge all with one judge.
 
     A stage count of "labels" uses the data's own. The budget is for each run.
@@ -93,7 +94,7 @@ def compare(
         with output_folder(report, replacing=()) as new:
             _write_tables(new / _TABLES, metrics)
     log.info("The tables are in %s", report / _TABLES)
-    return metrics
+    return Scores(metrics)
 
 
 def _write_tables(path: Path, metrics: dict[str, Any]) -> None:

@@ -13,6 +13,7 @@ from morphogen.app.naming import checked_names
 from morphogen.app.serving import LOOPBACK, LabelPage, listen
 from morphogen.app.session import Session
 from morphogen.app.table_file import TableFile
+from morphogen.data.annotations.finding import usual_tables
 from morphogen.data.loading import Data, load
 from morphogen.data.options import ReadOptions
 from morphogen.data.summary import announce, warn_of
@@ -91,7 +92,13 @@ def _usual_table(source: Path | None) -> Path:
     require(source, "Data in memory has no folder for its labels. Name a CSV file as `out`.")
     assert source is not None
     require(source.exists(), f"{source} does not exist.")
-    return (source if source.is_dir() else source.parent) / _TABLE
+    folder = source if source.is_dir() else source.parent
+    table = usual_tables(folder, os.listdir(folder)).get("onsets", folder / _TABLE)
+    require(
+        table.suffix.lower() == ".csv",
+        f"{table} cannot be kept up to date. Save it as {_TABLE} instead, or give --out.",
+    )
+    return table
 
 
 def _serve_until_interrupted(page: LabelPage, named_table: bool) -> None:

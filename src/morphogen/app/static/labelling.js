@@ -34,9 +34,13 @@ function saveMarks(entries) {
 }
 
 async function advance() {
-  const waiting = state.overview.sequences.filter((one) => one.index !== state.sequence.index);
+  const { sequences, grades } = state.overview;
+  const { index } = state.sequence;
+  const waiting = sequences.filter((one) => one.index !== index);
+  const lacksGrade = (one) => grades.length && one.status === "done" && !one.grade;
   const next = waiting.find((one) => one.status === "open") ??
-    waiting.find((one) => one.status === "unfinished");
+    waiting.find((one) => one.status === "unfinished") ??
+    waiting.find((one) => one.index > index && lacksGrade(one));
   if (next) await post("open", {}, next.index);
   else toast("That was the last sequence.");
 }

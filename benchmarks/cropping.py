@@ -21,8 +21,6 @@ from morphogen.cropping.boxes import named_by
 from morphogen.data.recordings import open_recordings
 
 KINDS = ("zebrafish", "plate", "yeast")
-# pystackreg takes seconds for each large frame, so a spread of them is enough.
-STEADY_FRAMES = 14
 DECODE = """
 import sys
 from morphogen.data.recordings import open_recordings
@@ -80,7 +78,7 @@ def steady(options, scratch):
 
     for kind in options.kinds:
         recording = open_recordings(options.data / "fields" / kind)[0]
-        chosen = np.linspace(0, len(recording) - 1, min(len(recording), STEADY_FRAMES)).round()
+        chosen = np.linspace(0, len(recording) - 1, min(len(recording), options.spread)).round()
         frames = np.stack(list(recording.frames(chosen.astype(int).tolist())))
         moved, shifts = drifted(frames, seed=1)
 
@@ -162,6 +160,7 @@ if __name__ == "__main__":
     arguments = parser(__doc__)
     arguments.add_argument("parts", nargs="*", default=list(parts), help=", ".join(parts))
     arguments.add_argument("--kinds", nargs="+", default=KINDS, help="for steady")
+    arguments.add_argument("--spread", type=int, default=14, help="frames, for steady")
     arguments.add_argument("--frames", nargs="+", type=int, default=[720, 7200], help="for long")
     arguments.add_argument("--steps", type=int, default=5, help="for chain")
     given = arguments.parse_args()

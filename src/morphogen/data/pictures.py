@@ -1,6 +1,7 @@
 """Contact sheets and animations to look at."""
 
 from collections.abc import Sequence
+from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from morphogen.storage import atomic_file
 _GAP = 2
 _MOST_ROWS = 12
 _MOST_COLUMNS = 12
-_LEAST_TILE = 96  # Wide enough for a time and a stage under it.
+_LEAST_TILE = 64  # Wide enough for a time and a stage under it.
 _MOST_TILE = 192
 _LINE = 14
 _FONT_SIZE = 11
@@ -49,14 +50,19 @@ def save_labelled_sheet(path: Path, sequences: Sequence[TimeLapse], timed: bool)
     row_height = tile + _LINE * (2 + has_stages) + 3 * _GAP
     columns = max(3, min(_MOST_COLUMNS, max(map(len, chosen))))
     sheet = Image.new("RGB", (columns * (tile + _GAP) - _GAP, len(chosen) * row_height), "white")
-    draw = ImageDraw.Draw(sheet)
     font = _font()
 
-    def write(text: str, left: int, top: int, width: int, colour: str) -> None:
+    @cache  # Most times and stages come up in every row, and setting text is slow.
+    def lettering(text: str, width: int) -> Image.Image:
         text = " ".join(text[: width // 2].split())
         while len(text) > 1 and font.getlength(text) > width:
             text = text[:-2] + "…"
-        draw.text((left, top), text, colour, font)
+        mask = Image.new("L", (width, _LINE))
+        ImageDraw.Draw(mask).text((0, 0), text, 255, font)
+        return mask
+
+    def write(text: str, left: int, top: int, width: int, colour: str) -> None:
+        sheet.paste(colour, (left, top), lettering(text, width))
 
     for row, sequence in enumerate(chosen):
         top = row * row_height + _GAP

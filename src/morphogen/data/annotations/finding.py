@@ -53,7 +53,7 @@ def read_tables(plan: Plan, usual: dict[str, Path], options: ReadOptions) -> Tab
         plan.note("Tables that --table replaces", [usual.pop("onsets").name])
     shares = _share_out({} if own else options.columns, list(usual.values()))
     for (name, path), columns in zip(usual.items(), shares, strict=True):
-        table = read_table(path, columns, f"{_USUAL[name]}|sequence")
+        table = read_table(path, columns, f"sequence|{_USUAL[name]}")
         if _is_all_predicted(table) and not options.use_predicted:
             plan.note("Tables of a model's predictions, not read; see --use-predicted", [path.name])
         elif name == "frames" and "file" not in table:

@@ -19,6 +19,7 @@ Seam = tuple[Run, Run]  # Two runs, of which the second may continue the first.
 _TRIALS = 8
 _NO_DIFFERENCE = 0.02  # In standard deviations of a picture. Rounding makes less.
 _CLEARLY_CLOSER = 0.7
+_SOMEWHAT_CLOSER = 0.8
 _NOT_CLOSER = 0.9
 _LIKE_A_STEP = 1.5
 _LIKE_A_JUMP = 2.5
@@ -79,6 +80,15 @@ class Likeness:
             return not self.has_order(rival_runs) or bool(self.has_order(runs))
         is_close = own < rival / _CLEARLY_CLOSER
         return is_close and bool(self.has_order(runs)) and self.has_order(rival_runs) is False
+
+    def casts_doubt(self, runs: Sequence[Run], rival_runs: Sequence[Run]) -> bool:
+        """Whether anything speaks for `rival_runs` as time, and nothing for `runs`."""
+        if self.has_order(runs):
+            return False
+        is_closer = self.step(rival_runs) < _SOMEWHAT_CLOSER * self.step(runs)
+        return bool(
+            self.has_order(rival_runs) or (is_closer and self.has_order(rival_runs) is None)
+        )
 
     def persists(self, seams: Sequence[Seam]) -> bool:
         """Whether each file is more like its counterpart in the next run than like its neighbour's.

@@ -73,7 +73,7 @@ def _counts_shots(roles: Roles, column: Column, likeness: Likeness) -> bool:
         if has_order and likeness.has_order(roles.tracks()) is False:
             return True  # T1 is then no time, as `timeline.settle_parts` is going to find.
         has_own_word = column.kind is not Kind.COUNTER and column.label != ""
-        if could_be_specimens and (has_own_word or has_order is False):
+        if could_be_specimens and has_own_word:
             return False
         if has_days and has_order is None and likeness.goes_on(seams):
             return True

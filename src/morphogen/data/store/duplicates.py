@@ -4,7 +4,9 @@ Different specimens can look very alike, as empty wells do. A copy also shares t
 its original changes, so two recordings must differ far less than each differs from itself later.
 """
 
+import math
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import pairwise
 
 import numpy as np
@@ -13,7 +15,6 @@ from morphogen.data.timelapse import Array, evenly, release
 
 _SKETCH_SIDE = 8
 _FINE_SIDE = 32
-_NEIGHBOURS = 2  # Sequences to compare each one with.
 _WINDOW = 8192  # Frames to search for each, which keeps the work linear.
 _BLOCK = 256
 _FRAMES_COMPARED = 6
@@ -96,16 +97,21 @@ def _alignments(one: range, other: range, matched: int) -> Iterator[tuple[Array,
         first = max(one.start, other.start - shift)
         count = min(one.stop, other.stop - shift) - first
         if count >= least:
-            rows = first + evenly(count, min(count, _FRAMES_COMPARED))
+            rows = first + _spread(count)
             yield rows, rows + shift
 
 
+@lru_cache(256)
+def _spread(count: int) -> Array:
+    return evenly(count, min(count, _FRAMES_COMPARED))
+
+
 def _candidates(every: Array, owners: Array, queries: Array) -> Iterator[tuple[int, int]]:
-    """For each queried frame, the most alike frames of other sequences.
+    """For each queried frame, the most alike frame of another sequence.
 
     Frames are sorted by one projection, in which a copy lies near its original.
     """
-    direction = np.random.default_rng(0).standard_normal(int(every.shape[1]), np.float32)
+    direction = np.cos(np.arange(int(every.shape[1]), dtype=np.float32) ** 2)  # Any will do.
     parts = [every[start : start + _WINDOW] for start in range(0, len(every), _WINDOW)]
     order = np.argsort(np.concatenate([part @ direction for part in parts]), kind="stable")
     places = np.sort(np.argsort(order)[queries])
@@ -116,16 +122,16 @@ def _candidates(every: Array, owners: Array, queries: Array) -> Iterator[tuple[i
         places = places[len(block) :]
         near = order[max(0, block[0] - _WINDOW // 2) : block[-1] + _WINDOW // 2]
         likeness = every[order[block]].astype(np.float32) @ every[near].astype(np.float32).T
+        likeness[owners[order[block], None] == owners[near]] = 0
         for query, row in zip(order[block].tolist(), likeness, strict=True):
-            alike = np.flatnonzero(row > least_likeness)
-            alike = near[alike[np.argsort(-row[alike], kind="stable")]]
-            alike = alike[owners[alike] != owners[query]]
-            firsts = np.sort(np.unique(owners[alike], return_index=True)[1])
-            yield from ((query, int(match)) for match in alike[firsts[:_NEIGHBOURS]])
+            match = int(near[row.argmax()])
+            if row.max() > least_likeness:
+                yield query, match
 
 
 def _rms(differences: Array) -> float:
-    return float(np.sqrt(np.mean(np.square(differences, dtype=np.float32))))
+    values = differences.astype(np.float32, copy=False)
+    return math.sqrt(np.vdot(values, values) / values.size)
 
 
 def _are_copies(one: Array, other: Array) -> bool:
@@ -134,8 +140,10 @@ def _are_copies(one: Array, other: Array) -> bool:
     first = _binned(one, _FINE_SIDE)
     second = _binned(other, _FINE_SIDE)
     residual = _rms(_standard(first) - _standard(second))
+    if residual > _NOISY_RESIDUAL:
+        return False
     coarse = _rms(_standard(_binned(one, _SKETCH_SIDE)) - _standard(_binned(other, _SKETCH_SIDE)))
-    is_noise = residual < _NOISY_RESIDUAL and coarse < _NOISE_LEFT * residual
+    is_noise = coarse < _NOISE_LEFT * residual
     if len(one) == 1 or not (residual < _FINE_RESIDUAL or is_noise):
         return False
     if residual < _SHARE_OF_CHANGE * _change(_standard(first)):

@@ -88,12 +88,12 @@ def read_table(path: Path, chosen: Chosen, needs: str) -> Table:
     """
     named = named_columns(chosen)
     wanted = needs.split("|")
-    title = named.get(wanted[0], wanted)[0]
+    title = "' or '".join(named.get(role, [role])[0] for role in dict.fromkeys(wanted))
     table = _read(
         path,
         lambda header: find_roles(header, named),
         wanted,
-        f"has no column '{title}'. Choose one with --column {wanted[0]}=NAME.",
+        f"has no column '{title}'. Choose one with --column {wanted[-1]}=NAME.",
     )
     _require_clear_roles(table, named)
     origins = {origin.lower() for origin in table.cells("origin")}

@@ -97,9 +97,10 @@ def _better(roles: Roles, best: Column, rival: Column, likeness: Likeness) -> Co
     if likeness.is_time(rival_runs, own_runs):
         if is_tie or (likeness.has_order(rival_runs) and not likeness.has_order(own_runs)):
             return rival
-    elif is_tie and likeness.is_time(own_runs, rival_runs):
-        return best
-    elif not is_tie and not likeness.casts_doubt(own_runs, rival_runs):
+    elif is_tie:
+        if likeness.is_time(own_runs, rival_runs):
+            return best
+    elif not likeness.casts_doubt(own_runs, rival_runs):
         return best
     if not is_tie and likeness.has_order(own_runs):
         return best

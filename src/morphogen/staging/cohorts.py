@@ -20,7 +20,7 @@ SMALLEST_COHORT = 3
 _SPANS = 2 ** np.linspace(-2, 1.5, 85)
 _STARTS = np.linspace(0, 0.7, 15)
 # What departing from the usual recording must gain, in specimens' worth of log likelihood.
-_COST_OF_LOG_SPAN = 12.0
+_COST_OF_LOG_SPAN = 18.0
 _COST_OF_START = 25.0
 _COST_OF_OTHER_LENGTH = 3.0
 _LEAST_MISFIT = 0.02  # In stages squared. Frames are too coarse for a closer fit to mean more.

@@ -23,10 +23,12 @@ _PACE_SPREAD = 0.08  # About the gap between two of those, in the middle of a re
 _OWN_SPREAD = 0.08
 _ODD_SHARE = 0.05  # Of onsets that keep to no schedule.
 
-_WEIGHT_OF_PACES = 0.2
-_WEIGHT_OF_NOTHING = 0.03
+_WEIGHT_OF_PACES = 0.12
+_WEIGHT_OF_NOTHING = 0.02
 _WEIGHT_OF_OTHER_LENGTHS = 0.02
-_LENGTH_TOLERANCE = 0.1  # Recordings this close in their number of frames are alike.
+# Recordings this close in their number of frames are alike: with one specimen, and with hundreds.
+_WIDEST_TOLERANCE = 0.25
+_NARROWEST_TOLERANCE = 0.06
 
 # Time and memory grow with frames times schedules.
 _FRAME_BUDGET = 4400
@@ -107,5 +109,6 @@ class Schedules(nn.Module):
         return (likeness @ self.progress / likeness.sum()).numpy()
 
     def _likeness(self, length: float) -> Tensor:
-        likeness = torch.exp(-((self.lengths / length).log() / _LENGTH_TOLERANCE).square() / 2)
+        tolerance = max(_WIDEST_TOLERANCE * len(self.lengths) ** -0.25, _NARROWEST_TOLERANCE)
+        likeness = torch.exp(-((self.lengths / length).log() / tolerance).square() / 2)
         return (likeness + _WEIGHT_OF_OTHER_LENGTHS) / len(likeness)

@@ -74,6 +74,7 @@ def serve(monkeypatch):
     def start(data, out=None, **options):
         options = {"port": 0, "browser": False, "wait": False} | options
         pages.append(morphogen.label(data, out, **options))
+        pages[-1]._starting.join()
         return Client(pages[-1])
 
     yield start

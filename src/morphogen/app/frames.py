@@ -5,7 +5,7 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
-from morphogen.data.recordings import open_recordings
+from morphogen.data.recordings import Recordings, open_recordings
 from morphogen.data.timelapse import Array, Dataset, as_rgb, evenly
 
 _LOSSLESS_PIXELS = 320 * 320  # Larger frames would take too long to pack as PNG.
@@ -22,12 +22,16 @@ class Frames:
 
     def __init__(self, dataset: Dataset) -> None:
         self.dataset = dataset
-        self.recordings = open_recordings(dataset)
+        self.recordings: Recordings | None = None
         self.change = lru_cache(64)(self._change)
+
+    def open_source(self) -> None:
+        """This takes seconds for a large experiment. Until then, the stored frames are shown."""
+        self.recordings = open_recordings(self.dataset)
 
     def frame(self, sequence: int, index: int, black: float, white: float) -> Picture:
         """At the source's size. The levels are applied at its depth, so dim detail survives."""
-        values = self.recordings[sequence].frame(index)
+        values = self._values(sequence, index)
         if values.dtype == np.uint8 and self.dataset.pixels.dtype == "uint8":
             table = _stretched(np.arange(256) / 255, black, white)
             return encoded(np.atleast_3d(cv2.LUT(np.ascontiguousarray(values), table)))
@@ -35,7 +39,7 @@ class Frames:
 
     def levels(self, sequence: int, index: int) -> tuple[float, float]:
         """The black and white that suit one frame."""
-        values = self.recordings[sequence].frame(index)
+        values = self._values(sequence, index)
         step = 1 + max(values.shape[:2]) // _SAMPLED_SIDE
         black, white = np.percentile(self._shares(values[::step, ::step]), _AUTO_PERCENTILES)
         return float(black), float(white)
@@ -61,9 +65,14 @@ class Frames:
         steps = np.sqrt(np.square(np.diff(coarse, axis=0)).mean(1))
         return np.concatenate([[0], steps])
 
+    def _values(self, sequence: int, index: int) -> Array:
+        if self.recordings is None:
+            return np.asarray(self.dataset[sequence].frames[index])
+        return self.recordings[sequence].frame(index)
+
     def _shares(self, values: Array) -> Array:
         pixels = self.dataset.pixels
-        if values.dtype == np.uint8:  # Stored frames, of a prepared folder without its source.
+        if values.dtype == np.uint8:  # Stored frames are on that scale already.
             return np.asarray(values / np.float32(255))
         low, high = np.array([pixels.low, pixels.high], np.float32)
         return np.nan_to_num((values.astype(np.float32) - low) / (high - low))

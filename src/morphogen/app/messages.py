@@ -62,6 +62,7 @@ class Overview(Message, frozen=True):
     table: str
     unit: str
     synthetic: bool
+    full_size: bool  # Whether frames come from the source yet.
     stages: Sequence[str]
     grades: Sequence[str]
     sequences: Sequence[Entry]

@@ -78,7 +78,8 @@ class LabelPage:
         # In a thread of its own, since a notebook's event loop is taken.
         self._thread = threading.Thread(target=self._server.run, args=([listener],), daemon=True)
         self._thread.start()
-        session.proposer.start()
+        self._starting = threading.Thread(target=session.start, daemon=True)
+        self._starting.start()
 
     def __repr__(self) -> str:
         return f"<LabelPage at {self.url}, saving to {self.table}>"
@@ -99,6 +100,7 @@ class LabelPage:
         """Stop serving, and wait for any training. All labels are saved already."""
         self._server.should_exit = True
         self.wait()
+        self._starting.join()
         self.session.proposer.stop()
         self.session.full_model.wait()
 

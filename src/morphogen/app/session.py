@@ -41,13 +41,25 @@ class Session:
         self._changes = 0
         self._statuses = [_status(book.labels, sequence) for sequence in self.dataset]
 
+    def start(self) -> None:
+        """Begin the slow work, of which sharp pictures are wanted first."""
+        try:
+            self.frames.open_source()
+        finally:
+            self.proposer.start()
+
     def version(self) -> str:
         """Changes whenever a view would."""
         self.book.refresh()
         self._take_up(self.book.labels)
         proposer = self.proposer
         parts = (self._changes, proposer.revision, len(proposer.features), bool(proposer.error))
-        return "-".join(map(str, (*parts, proposer.is_learning, self.full_model.progress.step)))
+        states = (
+            proposer.is_learning,
+            self.full_model.progress.step,
+            self.frames.recordings is None,
+        )
+        return "-".join(map(str, (*parts, *states)))
 
     def open(self, index: int | None) -> View:
         """Without an index, the sequence that is to be labelled next."""
@@ -107,6 +119,7 @@ class Session:
             table=str(self.book.file.path),
             unit=self.dataset.time_unit,
             synthetic=self.dataset.synthetic,
+            full_size=self.frames.recordings is not None,
             stages=labels.stages,
             grades=labels.grades,
             sequences=self._entries(labels),

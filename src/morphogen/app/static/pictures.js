@@ -12,7 +12,9 @@ let isFetchingAhead = false;
 
 export function frameAddress(frame = state.frame) {
   const { black, white } = state.levels;
-  return address(`/frames/${frame}?black=${black.toFixed(4)}&white=${white.toFixed(4)}`);
+  const levels = `black=${black.toFixed(4)}&white=${white.toFixed(4)}`;
+  // The last part only keeps the small frames of the first seconds from being used again.
+  return address(`/frames/${frame}?${levels}&sharp=${state.overview.fullSize}`);
 }
 
 /** Resolves to the decoded picture, or to null if there is none. */

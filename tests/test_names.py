@@ -165,6 +165,7 @@ CLEAR = {
 }
 TWO_CHANNELS = [
     "run_w{c}{light}_s{s}_t{t}.png",
+    "run_s{s}_w{c}{light} t{t}.png",
     "TimePoint_{t}/plate_C07_s{s}_w{c}{guid}.png",
     "Pos{s0}/img_channel{c0:03}_position{s0:03}_time{t0:09}_z000.png",
     "Pos{s0}/img_{t0:09}_{dye}_000.png",

@@ -107,9 +107,10 @@ def _is_certain(roles: Roles, column: Column) -> bool:
 def _settle(roles: Roles, column: Column, likeness: Likeness) -> None:
     verdict = _by_neighbours(roles, column) if column.is_number else None
     if verdict is None:
-        others = [one for one in (*roles.track, *roles.time) if one is not column]
-        moments = roles.names.groups(others, [column.codes])
-        pairs = [(moment[0], moment[1]) for moment in moments if len(moment) > 1]
+        # Neighbours in time, since each channel may have a timestamp of its own.
+        others = [one for one in roles.track if one is not column]
+        tracks = roles.names.groups(others, [*map(roles.values, roles.time), column.codes])
+        pairs = [(before[-1], after[0]) for before, after in roles.seams(tracks, [column])[::2]]
         verdict = likeness.are_channels(pairs) if pairs else False
     if verdict is None:
         text = shown(roles, column)

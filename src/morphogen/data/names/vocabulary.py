@@ -67,7 +67,11 @@ IN_CONTEXT = (
     (r"^img_", r"\d{9}(?=_.*_\d{3}$)", Kind.TIME),  # Micro-Manager 1.4
     (r"^img_\d{9}_", r".+(?=_\d{3}$)", Kind.CHANNEL),
     (r"^img_\d{9}_.*_", r"\d{3}$", Kind.PLANE),
-    (r"_", r"w\d(?=[A-Za-z]{2}|[\dA-F]{8}-)(?!xy\d)[^_/]*", Kind.CHANNEL),  # MetaMorph: w2GFP
+    (
+        r"_",
+        r"w\d(?:[\dA-F]{8}-[\dA-F-]{27}|(?!xy\d)[A-Za-z]{2}[A-Za-z\d]*)",
+        Kind.CHANNEL,
+    ),  # MetaMorph
     (r"DCIM/", r"[1-9]\d\d\w{5}", Kind.PART),  # A camera's card
     (r"(?:^|/)", r"[1-9]\d\d(?:CANON|NIKON|MSDCF|OLYMP|_PANA|_FUJI|GOPRO|APPLE)", Kind.PART),
 )

@@ -1,6 +1,5 @@
 """Graders on avocado, and the memory that predictions take, each figure beside its target."""
 
-
 import numpy as np
 from common import measured, parser, seconds, show
 from PIL import Image

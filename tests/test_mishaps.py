@@ -31,6 +31,8 @@ COMMANDS = {
     "crop": "crop FEW --diameter 40",
     "train": "train FEW --steps 1 --batch 2" + CPU,
     "generate": "generate RUN --count 2 --frames 3" + CPU,
+    "forecast": "forecast RUN FEW --hours 140 --samples 1" + CPU,
+    "blind": "blind RUN --real FEW --count 2 --frames 3 --seed 1" + CPU,
     "evaluate": "evaluate FEW --real FEW --frames 3" + CPU,
     "stage train": "stage train FEW --steps 1 --size 32" + CPU,
     "stage predict": "stage predict STAGER FEW" + CPU,
@@ -42,7 +44,8 @@ COMMANDS = {
     "demo": "demo",
 }
 TIMINGS = ("seconds", "curves", "checksums")
-UUID = re.compile(rb"urn:uuid:[0-9a-f-]+")  # Each OME-TIFF file gets a new one.
+# Each OME-TIFF file and each blind test gets a new one.
+IDENTIFIER = re.compile(rb"urn:uuid:[0-9a-f-]+|study-[0-9a-f]+")
 
 
 @pytest.fixture(scope="module")
@@ -74,6 +77,10 @@ def grader(few, tmp_path_factory):
     return folder
 
 
+def stable_bytes(path):
+    return IDENTIFIER.sub(b"", path.read_bytes())
+
+
 def contents(folder):
     """All that a folder holds, hidden or not, less what records how long things took."""
     found = {}
@@ -84,10 +91,10 @@ def contents(folder):
         if path.is_dir() or path.name == "checkpoint.safetensors":
             found[name] = None
         elif path.name == "morphogen.json":
-            manifest = json.loads(path.read_bytes())
+            manifest = json.loads(stable_bytes(path))
             found[name] = {key: manifest[key] for key in manifest.keys() - TIMINGS}
         else:
-            found[name] = hashlib.sha256(UUID.sub(b"", path.read_bytes())).hexdigest()
+            found[name] = hashlib.sha256(stable_bytes(path)).hexdigest()
     return found
 
 

@@ -19,12 +19,10 @@ from morphogen.storage.manifests import (
     write_manifest,
 )
 from morphogen.storage.outputs import (
-    atomic_folder,
     is_written,
     output_files,
     output_folder,
     require_free,
-    require_new_files,
     resumable_folder,
 )
 
@@ -34,7 +32,6 @@ __all__ = [
     "Manifest",
     "PathLike",
     "atomic_file",
-    "atomic_folder",
     "cache_folder",
     "claim",
     "is_written",
@@ -46,7 +43,6 @@ __all__ = [
     "read_checked",
     "read_manifest",
     "require_free",
-    "require_new_files",
     "resumable_folder",
     "write_checked",
     "write_json",

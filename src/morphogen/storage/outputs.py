@@ -60,7 +60,7 @@ def output_files(path: PathLike, *endings: str) -> Iterator[list[Path]]:
         MorphogenError: One of the files exists, or another command is writing them.
     """
     with claim_file(Path(path)) as workspace:
-        paths = require_new_files(Path(path), *endings)
+        paths = _require_new_files(Path(path), *endings)
         with workspace.filling() as new:
             yield [new / one.name for one in paths]
             workspace.commit([])
@@ -105,7 +105,7 @@ def require_free(path: Path) -> None:
     require(not taken, f"{path} already exists and is not overwritten. Choose another --out.")
 
 
-def require_new_files(path: Path, *endings: str) -> list[Path]:
+def _require_new_files(path: Path, *endings: str) -> list[Path]:
     """A CSV file and its companions, which share its name. None of them may exist."""
     require(path.suffix.lower() == ".csv", f"--out must name a .csv file, not {path}.")
     paths = [path, *(path.with_name(path.stem + ending) for ending in endings)]
@@ -114,10 +114,3 @@ def require_new_files(path: Path, *endings: str) -> list[Path]:
             not one.exists(), f"{one} already exists and is not overwritten. Choose another --out."
         )
     return paths
-
-
-@contextmanager
-def atomic_folder(path: Path) -> Iterator[Path]:
-    """An `output_folder` that supersedes all that `path` holds now. Only for the cache."""
-    with claim(path), output_folder(path, replacing=_seen_entries(path)) as new:
-        yield new

@@ -23,6 +23,7 @@ _SEED_SIDE = 4
 _RELATION = 6  # Numbers that place a frame among its references.
 _LARGEST_NORMALISED = 16  # Normalising larger maps would take a tenth of a step.
 _CARRIED = 0.9  # The share of the references' detail that an untrained network keeps.
+_FLOW_UNIT = 1 / 16  # Of half the side.
 _GRAIN = 0.01
 
 
@@ -103,8 +104,8 @@ class _UpBlock(nn.Module):
 class Generator(nn.Module):
     """Each block doubles the side, from 4, and adds its own layers to those before.
 
-    The layers are a picture, which is added to the sketch, and a gate for each reference, which
-    says how much of that frame's detail shows through.
+    The layers are a picture, which is added to the sketch; a gate for each reference, which says
+    how much of that frame's detail shows through; and a flow, which moves that detail.
     """
 
     mean: Tensor
@@ -121,7 +122,7 @@ class Generator(nn.Module):
         self.second = nn.Linear(_CODE, _CODE)
         self.seed = nn.Linear(_CODE, _SEED_SIDE**2 * widths[0])
         self.blocks = nn.ModuleList(
-            _UpBlock(inputs, width, side, channels + REFERENCES)
+            _UpBlock(inputs, width, side, channels + REFERENCES + 2)
             for side, (inputs, width) in zip(self.sides, pairwise(widths), strict=True)
         )
         self.sketch_at_8 = nn.Conv2d(2 * channels, widths[1], 4, 2, 1)
@@ -133,9 +134,9 @@ class Generator(nn.Module):
         for layer in (self.first, self.second, self.seed, *self.encoder):
             nn.init.kaiming_normal_(layer.get_parameter("weight"), SLOPE)
         self.first.weight.data[:, :CONTENT] *= 0.5
-        self.grain = nn.Parameter(torch.full((1,), _GRAIN))
+        self.grain = nn.Parameter(torch.full((channels, 1, 1), _GRAIN))
         self.register_buffer("mean", torch.zeros(channels, 1, 1))
-        self.register_buffer("std", torch.ones(()))
+        self.register_buffer("std", torch.ones(channels, 1, 1))
         self.register_buffer("detail_std", torch.ones(()))
 
     def forward(self, wanted: Wanted, references: References | None = None) -> Tensor:
@@ -153,18 +154,18 @@ class Generator(nn.Module):
             change[referring] = wanted.sketches[referring] - unchanged
             details = references.frames - enlarged(references.sketches, self.size)
             hints = self._encoded(references, details, count, frames)
-        shown = torch.cat([wanted.sketches - self.mean, change], 2) / self.std
+        shown = torch.cat([(wanted.sketches - self.mean) / self.std, change / self.std], 2)
         shown = _channels_last(shown.flatten(0, 1))
         hints[8] = self.sketch_at_8(shown) + hints.get(8, 0)
         hints[16] = self.sketch_at_16(shown) + hints.get(16, 0)
 
         layers = self._layers(wanted, relation, hints).unflatten(0, (count, frames))
-        picture, gates = layers.split([self.channels, REFERENCES], 2)
+        picture, gates, flow = layers.split([self.channels, REFERENCES, 2], 2)
         grain = wanted.flicker[..., -(self.size**2) :].unflatten(-1, (1, self.size, self.size))
         clips = enlarged(wanted.sketches, self.size) + self.std * (picture + self.grain * grain)
         if references:
             gates = gates[referring, :, :, None] + _CARRIED * shares
-            clips[referring] += (details[:, None] * gates).sum(2)
+            clips[referring] += (_moved(details, flow[referring]) * gates).sum(2)
         return clips
 
     def _encoded(
@@ -203,6 +204,17 @@ class Generator(nn.Module):
             layers = own if layers is None else own + enlarged(layers, side)
         assert layers is not None
         return layers
+
+
+def _moved(details: Tensor, flow: Tensor) -> Tensor:
+    """Details (R or 1, 2, C, H, W) along each flow (R, T, 2, H, W): (R, T, 2, C, H, W)."""
+    details = details[:, None].expand(*flow.shape[:2], -1, -1, -1, -1)
+    axis = torch.linspace(-1, 1, flow.shape[-1], device=flow.device)
+    in_place = torch.stack(torch.meshgrid(axis, axis, indexing="xy"), -1)
+    grid = in_place + _FLOW_UNIT * flow.flatten(0, 1).movedim(1, -1)
+    stacked = details.flatten(0, 1).flatten(1, 2)
+    moved = F.grid_sample(stacked, grid, padding_mode="border", align_corners=True)
+    return moved.view(details.shape)
 
 
 def _lies_between(ahead: Tensor) -> Tensor:

@@ -22,8 +22,9 @@ class FineDetail(nn.Module):
 
     typical: Tensor
 
-    def __init__(self) -> None:
+    def __init__(self, noise: float) -> None:
         super().__init__()
+        self.noise = noise
         self.register_buffer("typical", torch.ones(()))
 
     def fit(self, images: Tensor) -> None:
@@ -33,6 +34,9 @@ class FineDetail(nn.Module):
         # Compressed, so that the grain of a dark background counts beside a bright edge.
         detail = (images - blurred(images)) / self.typical
         detail = detail * (1 + detail.abs()).rsqrt()
+        # One scale for all channels, and noise on top. Otherwise the head wins for good on some
+        # faint trace, such as rounding in an empty channel, that the generator cannot imitate.
+        detail = detail + self.noise * torch.randn_like(detail)
         return F.pixel_unshuffle(detail, _TILE).contiguous(memory_format=torch.channels_last)
 
 
@@ -59,13 +63,13 @@ class _PatchHead(nn.Module):
 class Discriminators(nn.Module):
     """Heads on four levels of a ResNet-18, on fine detail, and on pairs of a specimen's frames."""
 
-    def __init__(self, channels: int, clock: int) -> None:
+    def __init__(self, channels: int, clock: int, detail_noise: float) -> None:
         super().__init__()
         widths = [64, 64, 128, 256, _TILE**2 * channels]
         kernels = [3, 3, 3, 1, 3]
         strides = [2, 2, 1, 1, 2]
-        self.fine_detail = FineDetail()
-        self.standardise = nn.ModuleList(map(Standardise, widths))
+        self.fine_detail = FineDetail(detail_noise)
+        self.standardise = nn.ModuleList(map(Standardise, widths[:-1]))
         self.heads = nn.ModuleList(
             _PatchHead(width, clock, kernel, stride)
             for width, kernel, stride in zip(widths, kernels, strides, strict=True)
@@ -76,13 +80,13 @@ class Discriminators(nn.Module):
     def fit(self, images: Tensor, levels: Sequence[Tensor]) -> None:
         """Measure the features of real `images`, whose ResNet `levels` are given."""
         self.fine_detail.fit(images)
-        for norm, level in zip(self.standardise, [*levels, self.fine_detail(images)], strict=True):
+        for norm, level in zip(self.standardise, levels, strict=True):
             assert isinstance(norm, Standardise)
             norm.fit(level)
 
     def features(self, images: Tensor, levels: Sequence[Tensor]) -> list[Tensor]:
-        levels = [*levels, self.fine_detail(images).to(levels[0].dtype)]
-        return [norm(level) for norm, level in zip(self.standardise, levels, strict=True)]
+        standardised = [norm(level) for norm, level in zip(self.standardise, levels, strict=True)]
+        return [*standardised, self.fine_detail(images).to(levels[0].dtype)]
 
     def on_frames(self, features: Sequence[Tensor], clock: Tensor) -> list[Tensor]:
         return [head(x, clock) for head, x in zip(self.heads, features, strict=True)]

@@ -17,7 +17,15 @@ from morphogen.nets.trunk import pooled
 from morphogen.staging.temporal_discriminator import TemporalDiscriminator
 from morphogen.synthesis.fast.courses import Courses
 from morphogen.synthesis.fast.lessons import FRAMES, draw_lessons
-from morphogen.synthesis.fast.losses import as_saved, texture, total, unlikeness
+from morphogen.synthesis.fast.losses import (
+    as_saved,
+    contrast_gap,
+    overshoot,
+    pixel_gap,
+    texture,
+    total,
+    unlikeness,
+)
 from morphogen.synthesis.fast.progress import own_share, stage_progress
 from morphogen.synthesis.fast.sampler import FastSampler
 from morphogen.synthesis.fast.settings import WIDTHS, FastSettings
@@ -32,6 +40,7 @@ from morphogen.training.optimizers import Muon, adam
 
 _BETAS = (0.0, 0.99)
 _MEASURED_PIXELS = 2**20
+_QUIETEST_CHANNEL = 0.2  # Of the liveliest. An almost empty one must not be blown up.
 _SMALLEST_STD = 1 / 255  # For blank data.
 
 
@@ -64,7 +73,9 @@ class Fast(Recipe):
         self._describe_frames(labels)
         self.runtime.place(self.model)
         self.generator = self.model.generator
-        self.discriminators = Discriminators(dataset.pixels.channels, self.model.clock.width)
+        self.discriminators = Discriminators(
+            dataset.pixels.channels, self.model.clock.width, self.own.detail_noise
+        )
         self.runtime.place(self.discriminators)
         self._measure_real_frames()
         self.networks = nn.ModuleDict(
@@ -98,6 +109,7 @@ class Fast(Recipe):
             "knots": knot_count(dataset),
             "sketch_length": self.own.sketch_length,
             "sketch_noise": self.own.sketch_noise,
+            "blend": self.own.blend,
         }
         return FastSampler(config)
 
@@ -129,7 +141,8 @@ class Fast(Recipe):
         sketches = self.model.sketcher.pictures(self.runtime.tensor(self.sketches[frames]))
         details = images - enlarged(sketches, dataset.size)
         self.generator.mean.copy_(images.mean((0, 2, 3))[:, None, None])
-        self.generator.std.copy_(images.std((0, 2, 3)).mean().clamp(min=_SMALLEST_STD))
+        std = images.std((0, 2, 3))[:, None, None]
+        self.generator.std.copy_(std.clamp(min=_QUIETEST_CHANNEL * std.max() + _SMALLEST_STD))
         self.generator.detail_std.copy_(details.std().clamp(min=_SMALLEST_STD))
         self.discriminators.fit(images, self.td.classifier.levels(images))
 
@@ -233,7 +246,7 @@ class Fast(Recipe):
             on_painted = self._logits(features, judge.looks(reference_features), batch)
         judge.requires_grad_(True)
         weights = self.own.weights
-        gap = painted - real
+        gap = pixel_gap(painted, real)
         # The last features are the fine detail, whose very places cannot be known.
         unlike = unlikeness(
             features[:-1], real_features[:-1], gap.flatten(0, 1) / self.generator.std
@@ -242,9 +255,10 @@ class Fast(Recipe):
         parts = {
             "adversarial": total(F.softplus(-logits) for logits in on_painted),
             "likeness": batch["likeness"][0] * unlike,
+            "contrast": weights.contrast * contrast_gap(features[:-1], real_features[:-1]),
             "texture": weights.texture * texture_gap.abs().mean(),
             "forecast": weights.forecast * gap[referring].abs().mean() / self.generator.detail_std,
-            "out_of_range": weights.out_of_range * (painted - painted.clamp(0, 1)).square().mean(),
+            "out_of_range": weights.out_of_range * overshoot(painted),
         }
         if self.settings.td_weight:
             wanted = batch["labels"] if self.setup.stages.labelled else self._stages(real_levels)

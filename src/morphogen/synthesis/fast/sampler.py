@@ -18,8 +18,6 @@ from morphogen.synthesis.fast.tracks import Tracks
 from morphogen.synthesis.recipe import Sampler, Specimen
 from morphogen.synthesis.settings import Steering
 
-# The second real specimen's share in a new one. Near 0, it would only replay the first.
-_BLEND = (0.15, 0.5)
 _PIXELS_AT_ONCE = 2**17  # Of one clip, so that memory does not grow with its length.
 
 
@@ -78,7 +76,7 @@ class FastSampler(Sampler):
             identity=rng.standard_normal(IDENTITY, np.float32),
             sketch_noise=rng.standard_normal(self.config["sketch_length"], np.float32),
             partner=rng.random(),
-            blend=rng.uniform(*_BLEND),
+            blend=rng.uniform(*self.config["blend"]),
         )
         course = self.courses.draw(rng, frames, steering)
         inputs = {

@@ -10,9 +10,10 @@ WIDTHS = {"narrow": (64, 128, 64, 32, 16, 16, 8), "wide": (128, 256, 128, 64, 32
 class LossWeights:
     """Each is relative to one discriminator head's loss."""
 
-    likeness_at_start: float = 6.0
+    likeness_at_start: float = 15.0
     # It never fades away: it is what holds the generator to its sketch.
-    likeness_at_end: float = 1.8
+    likeness_at_end: float = 4.5
+    contrast: float = 10.0
     texture: float = 2.0
     forecast: float = 3.0
     out_of_range: float = 10.0
@@ -24,6 +25,9 @@ class FastSettings:
     sketch_noise: float = 0.5  # In deviations of the sketch's weakest component.
     referring_share: float = 0.45  # Of a batch's clips. The others are of new specimens.
     gap_share: float = 0.35  # Of those. The others continue a sequence.
-    rate: float = 1e-3
+    detail_noise: float = 0.5
+    # The second real specimen's share in a new one. Near 0, it would only replay the first.
+    blend: tuple[float, float] = (0.3, 0.5)
+    rate: float = 1.5e-3
     average_decay: float = 0.995
     weights: LossWeights = field(default_factory=LossWeights)

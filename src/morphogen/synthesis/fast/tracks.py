@@ -79,7 +79,10 @@ class Tracks:
             weight /= max(1, gaps[other] / (_FAR * self._typical_gap)) ** 2
         pair = [row, other]
         ours, theirs = interpolated(self.progress[pair], self._departures[pair], at)
-        return np.asarray(self._usual(at) + ours + weight * (theirs - ours), np.float32)
+        kind = interpolated(self.progress[[row, *near]], self._departures[[row, *near]], at).mean(0)
+        # A plain blend is nearer to the mean of its kind than real specimens are.
+        own = (ours + weight * (theirs - ours) - kind) / np.hypot(weight, 1 - weight)
+        return np.asarray(self._usual(at) + kind + own, np.float32)
 
     def _usual(self, progress: Array) -> Array:
         return interpolated(_USUAL_AT[None], self._usual_track[None], progress)[0]

@@ -9,9 +9,10 @@ from sklearn.decomposition import PCA
 
 from morphogen import MorphogenError, Run, load, simulate
 from morphogen.nets.fast import IDENTITY, Generator, References, Wanted
+from morphogen.nets.fast_discriminators import FineDetail
 from morphogen.synthesis.fast.foresight import Foresight, Seen, plausible
 from morphogen.synthesis.fast.lessons import draw_lessons
-from morphogen.synthesis.fast.losses import texture
+from morphogen.synthesis.fast.losses import as_saved, overshoot, pixel_gap, texture
 from morphogen.synthesis.fast.sketches import Sketcher
 from morphogen.synthesis.fast.staged import SeenStages
 from morphogen.synthesis.fast.tracks import Tracks, interpolated
@@ -31,15 +32,31 @@ def blends(tracks, count=500):
     return np.array([tracks.between(row, everyone, rng.random(), 0.5, STEPS) for row in rows])
 
 
-def test_sketches_are_the_principal_components_of_thumbnails():
+def test_a_layout_is_the_principal_components_of_a_thumbnail():
     dataset = load(simulate(12, 6, 16), 16)
-    sketcher = Sketcher(1, 4)
-    sketcher.fit(dataset)
-    pixels = dataset.take(dataset.rows).reshape(72, -1) / 255
+    images = torch.from_numpy(dataset.take(dataset.rows)).movedim(-1, 1) / 255
+    sketcher = Sketcher(1, 4, 3)
+    sketcher.fit(torch.cat([images.flatten(1), torch.rand(72, 512)], 1))
+    pixels = images.flatten(1).double().numpy()
     reference = PCA(4, svd_solver="full").fit(pixels)
-    pictures = sketcher.pictures(torch.from_numpy(sketcher.of_dataset(dataset))).flatten(1)
+    pictures = sketcher.pictures(sketcher.layout_of(images)).flatten(1)
     expected = reference.inverse_transform(reference.transform(pixels))
     assert pictures.numpy() == pytest.approx(expected, abs=1e-4)
+
+
+def test_nothing_pushes_a_pixel_that_is_black_like_the_real_one():
+    painted = torch.tensor([-0.01, 0.01, 1.01], requires_grad=True)
+    real = torch.tensor([0.0, 0.0, 1.0])
+    (as_saved(painted).sum() + pixel_gap(painted, real).abs().sum() + overshoot(painted)).backward()
+    assert painted.grad.tolist() == [0, 2, 0]
+
+
+def test_an_empty_channels_faint_detail_is_not_blown_up():
+    images = torch.rand(4, 2, 32, 32) * torch.tensor([0.2, 0.002])[:, None, None]
+    detail = FineDetail(noise=0)
+    detail.fit(images)
+    lively, empty = detail(images).unflatten(1, (2, -1)).std((0, 2, 3, 4))
+    assert empty < lively / 10
 
 
 @given(st.integers(0, 1000), st.integers(2, 6), st.integers(0, 3))

@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Generator, Sequence
 from concurrent import futures as threads
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -19,7 +20,7 @@ from morphogen.errors import MorphogenError, require, require_range
 from morphogen.notebook import Displayed
 from morphogen.storage import PathLike
 from morphogen.synthesis.copy_check import CopyCheck, query_of
-from morphogen.synthesis.fast.futures import futures
+from morphogen.synthesis.fast.futures import Continuer
 from morphogen.synthesis.fast.sampler import FastSampler
 from morphogen.synthesis.manifest import RUN as RUN
 from morphogen.synthesis.manifest import RunManifest
@@ -212,7 +213,11 @@ class Run(Displayed):
             len(times) and (np.diff(times, prepend=sequence.times[0]) > 0).all(),
             f"The times to forecast must rise, and lie after the first frame of {sequence.name}.",
         )
-        return futures(self._forecaster, self.runtime, sequence, times, samples, seed)
+        return self._continuer.futures(sequence, times, samples, seed)
+
+    @cached_property
+    def _continuer(self) -> Continuer:
+        return Continuer(self._forecaster, self.runtime)
 
     def warn_of_unseen_hours(self, hours: Sequence[float]) -> None:
         """Say so if `hours` reach well outside the times that the run was trained on."""

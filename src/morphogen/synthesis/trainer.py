@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
 import torch
@@ -87,7 +88,10 @@ class _Keeper:
         self.folder = folder
         self.budget = budget
         self.copies = CopyCheck.of(recipe.setup.dataset)
-        self.reviewer = Reviewer(recipe.setup.dataset, recipe.runtime)
+
+    @cached_property
+    def reviewer(self) -> Reviewer:
+        return Reviewer(self.recipe.setup.dataset, self.recipe.runtime)
 
     def may_be_best(self, moment: Moment) -> bool:
         return self.recipe.may_be_best(moment)

@@ -29,6 +29,12 @@ class Seen(NamedTuple):
     sketches: Array
 
 
+def telling_frames(count: int, following: Array) -> Array:
+    """Of `count` real frames, an overview and those around the gaps before the `following` ones."""
+    near = np.unique(following)[:, None] + np.arange(-_NEAR_FRAMES, _NEAR_FRAMES)
+    return np.union1d(near.clip(0, count - 1), evenly(count, min(count, _COMPARED_FRAMES)))
+
+
 def plausible(known: Array, wanted: Array, query: Array, donors: Array) -> Array:
     """Draws (donors, ...) of `wanted` for the `query`, from rows of examples.
 
@@ -85,9 +91,7 @@ class Foresight:
 
     def _stretch(self, times: Array, following: int) -> Array:
         """The same for times that all lie just before the seen frame `following`."""
-        near = np.arange(following - _NEAR_FRAMES, following + _NEAR_FRAMES)
-        near = np.unique(near.clip(0, len(self.seen.times) - 1))
-        frames = np.union1d(near, self.overview)
+        frames = telling_frames(len(self.seen.times), np.array([following]))
         known, query = self._features(self.tracks, frames)
         everyone = np.vstack([known, query]).reshape(len(known) + 1, len(frames), -1)
         knots = np.broadcast_to(self.seen.times[frames], everyone.shape[:2])

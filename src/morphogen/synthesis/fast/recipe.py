@@ -1,6 +1,7 @@
 """Training: paint real frames from their sketches, with and without references."""
 
 from collections.abc import Hashable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from morphogen.nets.fast import IDENTITY, References, Wanted
 from morphogen.nets.fast_discriminators import Discriminators
 from morphogen.nets.filters import enlarged
 from morphogen.nets.trunk import pooled
+from morphogen.staging.probe import features_of
 from morphogen.staging.temporal_discriminator import TemporalDiscriminator
 from morphogen.synthesis.fast.courses import Courses
 from morphogen.synthesis.fast.lessons import FRAMES, draw_lessons
@@ -29,7 +31,8 @@ from morphogen.synthesis.fast.losses import (
 from morphogen.synthesis.fast.progress import own_share, stage_progress
 from morphogen.synthesis.fast.sampler import FastSampler
 from morphogen.synthesis.fast.settings import WIDTHS, FastSettings
-from morphogen.synthesis.fast.tracks import Tracks, knot_count
+from morphogen.synthesis.fast.sketches import TRUNK_DEPTH, described, levels_of
+from morphogen.synthesis.fast.tracks import Tracks, knot_frames
 from morphogen.synthesis.fast.version1 import Version1Sampler
 from morphogen.synthesis.manifest import RunManifest
 from morphogen.synthesis.recipe import Recipe, Sampler, Setup
@@ -65,13 +68,13 @@ class Fast(Recipe):
         self.source = FrameSource(dataset, self.runtime)
         self.orientations = ORIENTATIONS[settings.symmetry]
         self.referring = max(1, round(self.own.referring_share * settings.batch))
-        self.td = TemporalDiscriminator(setup.stages, self.runtime, depth=3, soften=False)
+        self.td = TemporalDiscriminator(setup.stages, self.runtime, TRUNK_DEPTH, soften=False)
         if setup.stages.labelled or settings.td_weight:
             self.td.fit(dataset, settings.symmetry, settings.seed)
         labels = self.td.completed_labels(dataset)
-        self.model = self._untrained(labels)
+        self.trunk = self.td.classifier.trunk
+        self.model = self.runtime.place(self._untrained(labels))
         self._describe_frames(labels)
-        self.runtime.place(self.model)
         self.generator = self.model.generator
         self.discriminators = Discriminators(
             dataset.pixels.channels, self.model.clock.width, self.own.detail_noise
@@ -106,8 +109,9 @@ class Fast(Recipe):
             "courses": Courses.of(dataset, labels, stages.names, stages.labelled).to_json(),
             "widths": WIDTHS[self.settings.widths][: blocks + 1],
             "channels": dataset.pixels.channels,
-            "knots": knot_count(dataset),
-            "sketch_length": self.own.sketch_length,
+            "knots": knot_frames(dataset.lengths).shape[1],
+            "layout_length": self.own.layout_length,
+            "look_length": self.own.look_length,
             "sketch_noise": self.own.sketch_noise,
             "blend": self.own.blend,
         }
@@ -126,25 +130,34 @@ class Fast(Recipe):
         self.readings = np.concatenate(
             [clock.reading(sequence.times, own, grades) for sequence, own, grades in sequences]
         )
-        self.elapsed = clock.elapsed(np.concatenate([sequence.times for sequence in dataset]))
+        times = np.concatenate([sequence.times for sequence in dataset]).astype(float)
+        self.elapsed = clock.elapsed(times)
         self.labels = np.concatenate(labels).astype(np.float32)
         self.firsts = np.cumsum(dataset.lengths) - dataset.lengths
-        self.model.sketcher.fit(dataset)
-        self.sketches = self.model.sketcher.of_dataset(dataset)
-        self.model.keep_tracks(Tracks.of(dataset, np.concatenate(progress), self.sketches))
+        knots = knot_frames(dataset.lengths)
+        rising = np.maximum.accumulate(np.concatenate(progress)[knots], 1)
+        self.model.keep_tracks(Tracks(times[knots], rising, self._fitted_sketches(knots)))
+
+    def _fitted_sketches(self, frames: Array) -> Array:
+        dataset = self.setup.dataset
+        distinct, places = np.unique(frames, return_inverse=True)
+        describe = partial(described, self.trunk)
+        descriptions = features_of(describe, dataset, dataset.rows[distinct], self.runtime)
+        self.model.sketcher.fit(descriptions)
+        return self.model.sketcher(descriptions).cpu().numpy()[places]
 
     @torch.no_grad()
     def _measure_real_frames(self) -> None:
         dataset = self.setup.dataset
         frames = evenly(len(dataset.rows), max(32, _MEASURED_PIXELS // dataset.size**2))
         images = self.runtime.images(dataset.take(dataset.rows[frames])).contiguous()
-        sketches = self.model.sketcher.pictures(self.runtime.tensor(self.sketches[frames]))
+        sketches = self.model.sketcher.pictures(self.model.sketcher.layout_of(images))
         details = images - enlarged(sketches, dataset.size)
         self.generator.mean.copy_(images.mean((0, 2, 3))[:, None, None])
         std = images.std((0, 2, 3))[:, None, None]
         self.generator.std.copy_(std.clamp(min=_QUIETEST_CHANNEL * std.max() + _SMALLEST_STD))
         self.generator.detail_std.copy_(details.std().clamp(min=_SMALLEST_STD))
-        self.discriminators.fit(images, self.td.classifier.levels(images))
+        self.discriminators.fit(images, levels_of(self.trunk, images))
 
     def draw(self, rng: np.random.Generator, moment: Moment) -> Batch:
         dataset = self.setup.dataset
@@ -160,8 +173,6 @@ class Fast(Recipe):
         arrays = {
             "real": self.source.request(dataset.rows[frames]),
             "references": self.source.request(dataset.rows[references]),
-            "sketches": self.sketches[frames],
-            "reference_sketches": self.sketches[references],
             "clock": self.readings[frames],
             "reference_clock": self.readings[references[:, 0]],
             "ahead": self.elapsed[frames[-self.referring :, :, None]]
@@ -173,30 +184,35 @@ class Fast(Recipe):
         }
         return Batch(arrays)
 
-    def _painted(self, batch: dict[str, Tensor], reference_frames: Tensor) -> Tensor:
-        """The batch's clips, each in the orientation that its real one is shown in.
+    def _painted(
+        self, batch: dict[str, Tensor], real: Tensor, real_levels: list[Tensor], before: Tensor
+    ) -> Tensor:
+        """The `real` clips from their sketches, some with the references `before` them.
 
-        A new specimen is turned after it is painted, so only recorded orientations are learnt.
-        References are turned before, since a real specimen may lie in any.
+        The real frames come as recorded, and the painted ones leave turned. A new specimen is
+        turned after it is painted, so that only recorded orientations are learnt. References are
+        turned before, since a real specimen may lie in any.
         """
         sketcher = self.model.sketcher
-        count = len(batch["clock"])
-        device = batch["clock"].device
-        is_new = torch.arange(count, device=device) < count - self.referring
-        sketch_noise = torch.randn(count, 1, self.own.sketch_length, device=device)
-        sketch_noise *= is_new[:, None, None] * self.own.sketch_noise * sketcher.deviations[-1]
-        sketches = sketcher.pictures(batch["sketches"] + sketch_noise)
-        sketches = oriented(sketches, batch["turns"] * ~is_new)
+        count = len(real)
+        turns = batch["turns"]
+        is_new = torch.arange(count, device=real.device) < count - self.referring
+        noise = torch.randn(count, 1, self.own.layout_length, device=real.device)
+        noise *= is_new[:, None, None] * self.own.sketch_noise * sketcher.layout.deviations[-1]
+        sketches = oriented(sketcher.pictures(sketcher.layout_of(real) + noise), turns * ~is_new)
+        looks = sketcher.look(pooled(real_levels)).unflatten(0, (count, FRAMES))
         wanted = Wanted(
-            torch.randn(count, IDENTITY, device=device),
-            torch.randn(count, FRAMES, self.generator.flicker_size, device=device),
-            torch.cat([batch["clock"], sketcher.told(sketches)], -1),
+            torch.randn(count, IDENTITY, device=real.device),
+            torch.randn(count, FRAMES, self.generator.flicker_size, device=real.device),
+            torch.cat([batch["clock"], sketcher.told(sketches, looks)], -1),
             sketches,
         )
-        reference_sketches = sketcher.pictures(batch["reference_sketches"])
-        reference_sketches = oriented(reference_sketches, batch["turns"][-self.referring :])
-        references = References(reference_frames, reference_sketches, batch["ahead"])
-        return oriented(self.generator(wanted, references), batch["turns"] * is_new)
+        references = References(
+            oriented(before, turns[-self.referring :]),
+            oriented(sketcher.pictures(sketcher.layout_of(before)), turns[-self.referring :]),
+            batch["ahead"],
+        )
+        return oriented(self.generator(wanted, references), turns * is_new)
 
     def _pair_logits(self, looks: Tensor, before: Tensor, batch: dict[str, Tensor]) -> Tensor:
         """Of each clip's two frames, and of each first frame with the reference `before` it."""
@@ -217,20 +233,21 @@ class Fast(Recipe):
     def _seen(self, clips: Tensor, offsets: Tensor) -> tuple[list[Tensor], list[Tensor]]:
         """The backbone's levels, and the discriminators' features."""
         images = shifted(clips, offsets).flatten(0, 1)
-        levels = self.td.classifier.levels(images)
+        levels = levels_of(self.trunk, images)
         return levels, self.discriminators.features(images, levels)
 
     def losses(self, batch: dict[str, Tensor], variant: Hashable) -> Iterator[Loss]:
         judge = self.discriminators
         referring = slice(-self.referring, None)
-        real = oriented(self.source.images(batch["real"]).contiguous(), batch["turns"])
+        recorded = self.source.images(batch["real"]).contiguous()
         references = self.source.images(batch["references"]).contiguous()
-        references = oriented(references, batch["turns"][referring])
-        painted = self._painted(batch, references)
+        real = oriented(recorded, batch["turns"])
+        real_levels, real_features = self._seen(real, batch["offsets"])
+        nearest = oriented(references[:, :1], batch["turns"][referring])
+        _, reference_features = self._seen(nearest, batch["offsets"][referring])
+        painted = self._painted(batch, recorded, real_levels, references)
         saved = as_saved(painted)
         levels, features = self._seen(saved, batch["offsets"])
-        real_levels, real_features = self._seen(real, batch["offsets"])
-        _, reference_features = self._seen(references[:, :1], batch["offsets"][referring])
 
         with cached():  # One power iteration of each spectral norm serves both calls.
             before = judge.looks(reference_features)

@@ -47,8 +47,8 @@ class FastSampler(Sampler):
         super().__init__(config)
         self.courses = Courses.from_json(config["courses"])
         self.clock = Clock(self.courses.span, self.courses.grades.names)
-        length = config["sketch_length"]
-        self.sketcher = Sketcher(config["channels"], length)
+        self.sketcher = Sketcher(config["channels"], config["layout_length"], config["look_length"])
+        length = sum(self.sketcher.lengths)
         self.generator = Generator(config["widths"], config["channels"], self.clock.width + length)
         self.noise = NoisePool(self.generator.flicker_size)
         shape = (len(self.courses.starts), config["knots"])
@@ -68,13 +68,13 @@ class FastSampler(Sampler):
 
     @cached_property
     def _sketch_noise(self) -> float:
-        return float(self.config["sketch_noise"] * self.sketcher.deviations[-1])
+        return float(self.config["sketch_noise"] * self.sketcher.layout.deviations[-1])
 
     def draw(self, rng: np.random.Generator, frames: int, steering: Steering) -> Specimen:
         # The traits are drawn first, so that they stay the same under any steering.
         traits = _Traits(
             identity=rng.standard_normal(IDENTITY, np.float32),
-            sketch_noise=rng.standard_normal(self.config["sketch_length"], np.float32),
+            sketch_noise=rng.standard_normal(self.config["layout_length"], np.float32),
             partner=rng.random(),
             blend=rng.uniform(*self.config["blend"]),
         )
@@ -84,7 +84,7 @@ class FastSampler(Sampler):
             "flicker": self.noise.draw(rng, frames),
         }
         return _FastSpecimen(
-            inputs | self._looks(traits, course),
+            inputs | self._appearance(traits, course),
             course.times,
             [self.courses.stage_names[label] for label in course.labels],
             self.courses.grades.named(course.grades),
@@ -95,15 +95,15 @@ class FastSampler(Sampler):
     def on_course_of(self, model: Specimen, other: Specimen) -> Specimen:
         assert isinstance(model, _FastSpecimen)
         assert isinstance(other, _FastSpecimen)
-        inputs = model.inputs | self._looks(other.traits, model.course)
+        inputs = model.inputs | self._appearance(other.traits, model.course)
         return replace(model, inputs=inputs, traits=other.traits)
 
-    def _looks(self, traits: _Traits, course: Course) -> dict[str, Array]:
+    def _appearance(self, traits: _Traits, course: Course) -> dict[str, Array]:
         same_grades = self.courses.grades.same_as(course.kin)
         sketches = self.tracks.between(
             course.kin, same_grades, traits.partner, traits.blend, course.progress
         )
-        sketches += self._sketch_noise * traits.sketch_noise
+        sketches[:, : len(traits.sketch_noise)] += self._sketch_noise * traits.sketch_noise
         return {"identity": traits.identity, "sketches": sketches}
 
     def forward(self, inputs: dict[str, Tensor]) -> Tensor:
@@ -115,7 +115,8 @@ class FastSampler(Sampler):
         self, inputs: dict[str, Tensor], frames: slice, references: References | None = None
     ) -> Tensor:
         """Some frames of the specimens that `inputs` describe: (N, T, C, H, W)."""
-        sketches = self.sketcher.pictures(inputs["sketches"][:, frames])
-        told = torch.cat([inputs["clock"][:, frames], self.sketcher.told(sketches)], -1)
+        layouts, looks = inputs["sketches"][:, frames].split(self.sketcher.lengths, -1)
+        sketches = self.sketcher.pictures(layouts)
+        told = torch.cat([inputs["clock"][:, frames], self.sketcher.told(sketches, looks)], -1)
         flicker = self.noise(inputs["flicker"][:, frames])
         return self.generator(Wanted(inputs["identity"], flicker, told, sketches), references)

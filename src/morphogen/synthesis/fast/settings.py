@@ -21,11 +21,12 @@ class LossWeights:
 
 @dataclass(frozen=True)
 class FastSettings:
-    sketch_length: int = 32
-    sketch_noise: float = 0.5  # In deviations of the sketch's weakest component.
+    layout_length: int = 32
+    look_length: int = 24
+    sketch_noise: float = 0.5  # In deviations of the layout's weakest component.
     referring_share: float = 0.45  # Of a batch's clips. The others are of new specimens.
     gap_share: float = 0.35  # Of those. The others continue a sequence.
-    detail_noise: float = 0.5
+    detail_noise: float = 0.5  # On what the head on fine detail sees, relative to usual detail.
     # The second real specimen's share in a new one. Near 0, it would only replay the first.
     blend: tuple[float, float] = (0.3, 0.5)
     rate: float = 1.5e-3

@@ -5,9 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from morphogen.data.timelapse import Array, Dataset, evenly
+from morphogen.data.timelapse import Array, evenly
 
 _MOST_KNOTS = 64
+_FEWEST_KNOTS = 8
+_KNOTS_IN_ALL = 20_000  # Each passes through the ResNet before training starts.
 _COMPARED_AT = np.linspace(0, 1, 12)  # The progress at which two tracks are compared.
 _USUAL_AT = np.linspace(0, 1, 41)
 _NEIGHBOURS = 5
@@ -15,8 +17,19 @@ _TYPICAL_FROM = 64  # Rows, to tell how far apart neighbours typically are.
 _FAR = 1.5  # Times that typical gap. A neighbour beyond it is another kind of specimen.
 
 
-def knot_count(dataset: Dataset) -> int:
-    return min(_MOST_KNOTS, int(dataset.lengths.max()))
+def knot_frames(lengths: Array) -> Array:
+    """(N, K): which frames each track keeps, counted through all sequences.
+
+    A sequence with fewer than K repeats its last.
+    """
+    affordable = np.clip(_KNOTS_IN_ALL // len(lengths), _FEWEST_KNOTS, _MOST_KNOTS)
+    knots = min(affordable, lengths.max())
+    positions = [
+        evenly(length, knots) if length > knots else np.arange(knots).clip(max=length - 1)
+        for length in lengths
+    ]
+    firsts = np.cumsum(lengths) - lengths
+    return np.asarray(firsts[:, None] + np.stack(positions))
 
 
 def interpolated(knots: Array, values: Array, at: Array) -> Array:
@@ -35,24 +48,11 @@ def interpolated(knots: Array, values: Array, at: Array) -> Array:
 
 @dataclass(frozen=True)
 class Tracks:
-    """Up to 64 frames of each real sequence. Shorter ones repeat their last."""
+    """Some frames of each real sequence: see `knot_frames`."""
 
     times: Array  # (N, K)
     progress: Array  # (N, K), never falling.
     sketches: Array  # (N, K, D)
-
-    @classmethod
-    def of(cls, dataset: Dataset, progress: Array, sketches: Array) -> "Tracks":
-        """`progress` and `sketches` have a row for every frame, sequence after sequence."""
-        knots = knot_count(dataset)
-        firsts = np.cumsum(dataset.lengths) - dataset.lengths
-        positions = [
-            evenly(length, knots) if length > knots else np.arange(knots).clip(max=length - 1)
-            for length in dataset.lengths
-        ]
-        frames = firsts[:, None] + np.stack(positions)
-        times = np.concatenate([sequence.times for sequence in dataset]).astype(float)
-        return cls(times[frames], np.maximum.accumulate(progress[frames], 1), sketches[frames])
 
     def __len__(self) -> int:
         return len(self.times)

@@ -181,7 +181,7 @@ def benefit(
     out: Annotated[Path, Option(help="A folder for the generator and benefit.json.")],
     minutes: Minutes = None,
     steps: Steps = None,
-    classifier_steps: Annotated[int, Option(min=1, help="For each stage model.")] = 500,
+    classifier_steps: Annotated[int, Option(min=1, help="At most, for each stage model.")] = 500,
     seeds: Annotated[int, Option(min=1, help="Repeats of the three stage models.")] = 3,
     groups: Annotated[int | None, Option(min=1, help="Train on only this many groups.")] = None,
     count: Annotated[int, Option(min=1, help="Synthetic sequences.")] = 500,

@@ -52,6 +52,9 @@ def _training_step(device: torch.device) -> dict[str, Tensor]:
     mean = torch.zeros_like(scale)
     x = F.batch_norm(x, mean, mean + 1, scale)
     x = F.interpolate(x, scale_factor=2.0, mode="bilinear")
+    axis = torch.linspace(-0.9, 0.9, 14, device=device)
+    places = torch.stack(torch.meshgrid(axis, axis, indexing="xy"), -1).expand(len(x), -1, -1, -1)
+    x = F.grid_sample(x, places, padding_mode="border", align_corners=True)
     x = F.adaptive_avg_pool2d(x, 3)  # Uneven: 3 does not divide 14.
     loss = F.linear(x.flatten(1), matrix).square().mean()
     loss.backward()

@@ -67,7 +67,9 @@ def grades(run, training, unseen, embed):
     # The grader shares its frozen ResNet with the generator's training, and the probe does not.
     probe = LogisticRegression(C=0.02, max_iter=1000).fit(features(training), truth(training))
     graders = {
-        "grader": lambda dataset: np.array([one.grades["grade"] for one in model.grade(dataset)]),
+        "grader": lambda dataset: np.array(
+            [one.grades["grade"] for one in model.grade(dataset, answer_all=True)]
+        ),
         "DINOv2 probe": lambda dataset: probe.predict(features(dataset)),
     }
     names, counts = np.unique(truth(unseen), return_counts=True)

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.decomposition import PCA
 
-from morphogen import MorphogenError, Run, load, simulate
+from morphogen import MorphogenError, Run, load, simulate, train
 from morphogen.nets.fast import IDENTITY, Generator, References, Wanted
 from morphogen.nets.fast_discriminators import FineDetail
 from morphogen.synthesis.fast.foresight import Foresight, Seen, plausible
@@ -182,3 +182,12 @@ def test_futures_start_from_the_specimen_and_differ(run):
     assert futures[0].stages[-1] in ("morula", "blastocyst")
     with pytest.raises(MorphogenError, match="after the first frame"):
         model.futures(start, [-5], 3, seed=0)
+
+
+def test_it_trains_and_forecasts_in_bfloat16(embryos, tmp_path, monkeypatch):
+    monkeypatch.setattr("morphogen.training.device._has_bfloat16", lambda device: True)
+    few = load(embryos).subset(range(3))
+    model = Run(train(few, tmp_path, steps=1, batch=2, stages=2, symmetry="all"))
+    assert model.runtime.dtype == torch.bfloat16
+    (future,) = model.futures(few[0], [few[0].times[3] + 1], 1, seed=0)
+    assert np.abs(future.frames[0] * 255 - few[0].frames[3]).mean() < 15

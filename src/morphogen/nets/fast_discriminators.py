@@ -74,7 +74,7 @@ class Discriminators(nn.Module):
             _PatchHead(width, clock, kernel, stride)
             for width, kernel, stride in zip(widths, kernels, strides, strict=True)
         )
-        self.to_looks = spectral_norm(nn.Conv2d(widths[0] + widths[2], _WIDTH, 1))
+        self.to_traits = spectral_norm(nn.Conv2d(widths[0] + widths[2], _WIDTH, 1))
         self.pair_head = _PatchHead(3 * _WIDTH, 2 * clock, 1, 1)
 
     def fit(self, images: Tensor, levels: Sequence[Tensor]) -> None:
@@ -91,12 +91,12 @@ class Discriminators(nn.Module):
     def on_frames(self, features: Sequence[Tensor], clock: Tensor) -> list[Tensor]:
         return [head(x, clock) for head, x in zip(self.heads, features, strict=True)]
 
-    def looks(self, features: Sequence[Tensor]) -> Tensor:
+    def traits(self, features: Sequence[Tensor]) -> Tensor:
         """What `on_pairs` compares: colour from the first level, and form from the third."""
         form = features[2]
         colour = F.avg_pool2d(features[0], 2)
-        return self.to_looks(torch.cat([form, colour], 1))
+        return self.to_traits(torch.cat([form, colour], 1))
 
     def on_pairs(self, earlier: Tensor, later: Tensor, clocks: Tensor) -> Tensor:
-        """Whether two frames' `looks` are those of one real specimen at those times."""
+        """Whether two frames' `traits` are those of one real specimen at those times."""
         return self.pair_head(torch.cat([earlier, later, earlier * later], 1), clocks)

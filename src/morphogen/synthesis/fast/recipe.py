@@ -1,4 +1,4 @@
-"""Training: paint real frames from their sketches, with and without references."""
+"""What is set up for training, and which real frames each step gets."""
 
 from collections.abc import Hashable, Iterator
 from functools import partial
@@ -6,28 +6,16 @@ from typing import Any
 
 import numpy as np
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
-from torch.nn.utils.parametrize import cached
 
 from morphogen.data.timelapse import Array, evenly
-from morphogen.nets.fast import IDENTITY, References, Wanted
 from morphogen.nets.fast_discriminators import Discriminators
 from morphogen.nets.filters import enlarged
-from morphogen.nets.trunk import pooled
 from morphogen.staging.probe import features_of
 from morphogen.staging.temporal_discriminator import TemporalDiscriminator
 from morphogen.synthesis.fast.courses import Courses
-from morphogen.synthesis.fast.lessons import FRAMES, draw_lessons
-from morphogen.synthesis.fast.losses import (
-    as_saved,
-    contrast_gap,
-    overshoot,
-    pixel_gap,
-    texture,
-    total,
-    unlikeness,
-)
+from morphogen.synthesis.fast.lessons import draw_lessons
+from morphogen.synthesis.fast.objective import Objective
 from morphogen.synthesis.fast.progress import own_share, stage_progress
 from morphogen.synthesis.fast.sampler import FastSampler
 from morphogen.synthesis.fast.settings import WIDTHS, FastSettings
@@ -37,7 +25,7 @@ from morphogen.synthesis.fast.version1 import Version1Sampler
 from morphogen.synthesis.manifest import RunManifest
 from morphogen.synthesis.recipe import Recipe, Sampler, Setup
 from morphogen.training.device import Runtime
-from morphogen.training.frames import ORIENTATIONS, FrameSource, draw_offsets, oriented, shifted
+from morphogen.training.frames import ORIENTATIONS, FrameSource, draw_offsets
 from morphogen.training.job import Batch, Loss, Moment, warm_hold_decay
 from morphogen.training.optimizers import Muon, adam
 
@@ -81,6 +69,9 @@ class Fast(Recipe):
         )
         self.runtime.place(self.discriminators)
         self._measure_real_frames()
+        self.objective = Objective(
+            setup, self.own, self.referring, self.source, self.model, self.discriminators, self.td
+        )
         self.networks = nn.ModuleDict(
             {
                 "generator": self.generator,
@@ -168,6 +159,7 @@ class Fast(Recipe):
         frames = self.firsts[chosen, None] + lessons.wanted
         references = self.firsts[referring] + lessons.references
         turns = rng.integers(self.orientations, size=count)
+        ahead = self.elapsed[frames[-self.referring :, :, None]] - self.elapsed[references[:, None]]
         weights = self.own.weights
         ends = [weights.likeness_at_start, weights.likeness_at_end]
         arrays = {
@@ -175,8 +167,7 @@ class Fast(Recipe):
             "references": self.source.request(dataset.rows[references]),
             "clock": self.readings[frames],
             "reference_clock": self.readings[references[:, 0]],
-            "ahead": self.elapsed[frames[-self.referring :, :, None]]
-            - self.elapsed[references[:, None]],
+            "ahead": ahead,
             "labels": self.labels[frames],
             "turns": turns,
             "offsets": draw_offsets(rng, count, dataset.size),
@@ -184,106 +175,8 @@ class Fast(Recipe):
         }
         return Batch(arrays)
 
-    def _painted(
-        self, batch: dict[str, Tensor], real: Tensor, real_levels: list[Tensor], before: Tensor
-    ) -> Tensor:
-        """The `real` clips from their sketches, some with the references `before` them.
-
-        The real frames come as recorded, and the painted ones leave turned. A new specimen is
-        turned after it is painted, so that only recorded orientations are learnt. References are
-        turned before, since a real specimen may lie in any.
-        """
-        sketcher = self.model.sketcher
-        count = len(real)
-        turns = batch["turns"]
-        is_new = torch.arange(count, device=real.device) < count - self.referring
-        noise = torch.randn(count, 1, self.own.layout_length, device=real.device)
-        noise *= is_new[:, None, None] * self.own.sketch_noise * sketcher.layout.deviations[-1]
-        sketches = oriented(sketcher.pictures(sketcher.layout_of(real) + noise), turns * ~is_new)
-        looks = sketcher.look(pooled(real_levels)).unflatten(0, (count, FRAMES))
-        wanted = Wanted(
-            torch.randn(count, IDENTITY, device=real.device),
-            torch.randn(count, FRAMES, self.generator.flicker_size, device=real.device),
-            torch.cat([batch["clock"], sketcher.told(sketches, looks)], -1),
-            sketches,
-        )
-        references = References(
-            oriented(before, turns[-self.referring :]),
-            oriented(sketcher.pictures(sketcher.layout_of(before)), turns[-self.referring :]),
-            batch["ahead"],
-        )
-        return oriented(self.generator(wanted, references), turns * is_new)
-
-    def _pair_logits(self, looks: Tensor, before: Tensor, batch: dict[str, Tensor]) -> Tensor:
-        """Of each clip's two frames, and of each first frame with the reference `before` it."""
-        looks = looks.unflatten(0, (-1, FRAMES))
-        clock = batch["clock"]
-        earlier = torch.cat([looks[:, 0], before])
-        later = torch.cat([looks[:, 1], looks[-self.referring :, 0]])
-        bridge = torch.cat([batch["reference_clock"], clock[-self.referring :, 0]], 1)
-        return self.discriminators.on_pairs(earlier, later, torch.cat([clock.flatten(1), bridge]))
-
-    def _logits(
-        self, features: list[Tensor], before: Tensor, batch: dict[str, Tensor]
-    ) -> list[Tensor]:
-        judge = self.discriminators
-        on_frames = judge.on_frames(features, batch["clock"].flatten(0, 1))
-        return [*on_frames, self._pair_logits(judge.looks(features), before, batch)]
-
-    def _seen(self, clips: Tensor, offsets: Tensor) -> tuple[list[Tensor], list[Tensor]]:
-        """The backbone's levels, and the discriminators' features."""
-        images = shifted(clips, offsets).flatten(0, 1)
-        levels = levels_of(self.trunk, images)
-        return levels, self.discriminators.features(images, levels)
-
     def losses(self, batch: dict[str, Tensor], variant: Hashable) -> Iterator[Loss]:
-        judge = self.discriminators
-        referring = slice(-self.referring, None)
-        recorded = self.source.images(batch["real"]).contiguous()
-        references = self.source.images(batch["references"]).contiguous()
-        real = oriented(recorded, batch["turns"])
-        real_levels, real_features = self._seen(real, batch["offsets"])
-        nearest = oriented(references[:, :1], batch["turns"][referring])
-        _, reference_features = self._seen(nearest, batch["offsets"][referring])
-        painted = self._painted(batch, recorded, real_levels, references)
-        saved = as_saved(painted)
-        levels, features = self._seen(saved, batch["offsets"])
-
-        with cached():  # One power iteration of each spectral norm serves both calls.
-            before = judge.looks(reference_features)
-            on_real = self._logits(real_features, before, batch)
-            on_painted = self._logits([level.detach() for level in features], before, batch)
-        mistakes = (
-            F.softplus(-r) + F.softplus(p) for r, p in zip(on_real, on_painted, strict=True)
-        )
-        yield Loss("discriminators", total(mistakes))
-
-        judge.requires_grad_(False)
-        with cached():
-            on_painted = self._logits(features, judge.looks(reference_features), batch)
-        judge.requires_grad_(True)
-        weights = self.own.weights
-        gap = pixel_gap(painted, real)
-        # The last features are the fine detail, whose very places cannot be known.
-        unlike = unlikeness(
-            features[:-1], real_features[:-1], gap.flatten(0, 1) / self.generator.std
-        )
-        texture_gap = texture(saved.flatten(0, 1)) - texture(real.flatten(0, 1))
-        parts = {
-            "adversarial": total(F.softplus(-logits) for logits in on_painted),
-            "likeness": batch["likeness"][0] * unlike,
-            "contrast": weights.contrast * contrast_gap(features[:-1], real_features[:-1]),
-            "texture": weights.texture * texture_gap.abs().mean(),
-            "forecast": weights.forecast * gap[referring].abs().mean() / self.generator.detail_std,
-            "out_of_range": weights.out_of_range * overshoot(painted),
-        }
-        if self.settings.td_weight:
-            wanted = batch["labels"] if self.setup.stages.labelled else self._stages(real_levels)
-            parts["temporal"] = self.settings.td_weight * self.td.loss(self._stages(levels), wanted)
-        yield Loss("generator", total(parts.values()), parts)
-
-    def _stages(self, levels: list[Tensor]) -> Tensor:
-        return self.td.stages_from(pooled(levels)).view(-1, FRAMES)
+        return self.objective.losses(batch)
 
     def rate(self, moment: Moment) -> float:
         return warm_hold_decay(moment)

@@ -21,6 +21,7 @@ _SPANS = 2 ** np.linspace(-2, 1.5, 85)
 _STARTS = np.linspace(0, 0.7, 15)
 # What departing from the usual recording must gain, in specimens' worth of log likelihood.
 _COST_OF_LOG_SPAN = 18.0
+_COST_OF_ANY_SPAN = 2.5  # So that a pace that clearly differs is not understated.
 _COST_OF_START = 25.0
 _COST_OF_OTHER_LENGTH = 3.0
 _LEAST_MISFIT = 0.02  # In stages squared. Frames are too coarse for a closer fit to mean more.
@@ -63,7 +64,8 @@ def cohort_window(progress: Array, lengths: Sequence[int], schedules: Schedules)
     """The window that fits a cohort's `progress` (N, MOMENTS), in recordings of these lengths."""
     start, span = (grid.ravel() for grid in np.meshgrid(_STARTS, _SPANS))
     moments = start[:, None] + span[:, None] * MOMENTS
-    oddness = _COST_OF_LOG_SPAN * np.abs(np.log(span)) + _COST_OF_START * start
+    stretching = np.minimum(_COST_OF_LOG_SPAN * np.abs(np.log(span)), _COST_OF_ANY_SPAN)
+    oddness = stretching + _COST_OF_START * start
     # The labelled specimens' mean is no surer than their number allows.
     specimens = 1 / (1 / len(progress) + 1 / len(schedules.lengths))
     costs = {}

@@ -73,12 +73,14 @@ class BlindTest(Displayed):
         if overall is None:
             return [f"Send {self.page} to the raters, and keep {self.key} to yourself."]
         raters = f"{len(self.raters)} raters" if len(self.raters) > 1 else "one rater"
+        telling = sum(own.mistaken.high < CHANCE for own in self.raters.values())
         lines = [
             _verdict(overall.mistaken),
             f"Mistaken: {percent(overall.mistaken)} of {overall.answers} answers by {raters}. "
             "Guessing gives 50%.",
             f"Generated taken for real: {percent(overall.generated_taken_for_real)}.",
             f"Real taken for generated: {percent(overall.real_taken_for_generated)}.",
+            f"Raters who did better than guessing: {telling} of {len(self.raters)}.",
             self._agreement_line(),
         ]
         unanswered = len(self.raters) * len(self.clips) - overall.answers

@@ -14,8 +14,8 @@ from morphogen.errors import MorphogenError, require, require_choice, require_ra
 from morphogen.notebook import named
 from morphogen.report.montage import Montage, draw_montage
 from morphogen.report.montage_rows import montage_rows
-from morphogen.report.saving import FORMATS, figure_bytes
-from morphogen.storage import PathLike, output_files
+from morphogen.report.saving import FORMATS, figure_bytes, new_file
+from morphogen.storage import PathLike
 
 MOST_ROWS = 50
 MOST_COLUMNS = 40
@@ -60,15 +60,15 @@ def montage(
     require_range("dpi", dpi, 50, 1200)
     format = Path(out).suffix.lower().removeprefix(".") if out else "png"
     require_choice("The ending of out", format, FORMATS)
-    with output_files(out) if out else nullcontext() as paths:
+    with new_file(Path(out)) if out else nullcontext() as path:
         recordings = open_recordings([data] if isinstance(data, TimeLapse) else data, read)
         for note in recordings.notes:
             log.warning("%s", shortened(note))
         rows = montage_rows(_chosen(recordings, sequences), frames, times, micrometres)
         note = "Synthetic sequences" if recordings.synthetic else ""
         figure = draw_montage(rows, width / 25.4, note)
-        if paths:
-            paths[0].write_bytes(figure_bytes(figure, format, dpi))
+        if path:
+            path.write_bytes(figure_bytes(figure, format, dpi))
     if out:
         log.info("Look at %s", out)
     return figure

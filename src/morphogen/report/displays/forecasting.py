@@ -11,6 +11,7 @@ from morphogen.report.displays.display import (
     Display,
     Row,
     Strip,
+    Table,
     counted,
     display,
     flat,
@@ -25,7 +26,7 @@ _MARKED = "A time with * is a recorded frame. The others are generated."
 def _forecasts(result: Forecasts) -> Display:
     if result.skill:
         title = f"Forecast check on {counted(result.skill.sequences, 'sequence')}"
-        tables = {
+        tables: dict[str, Table] = {
             "skill": partial(_skill, result.skill),
             "verdict": lambda: map(flat, result.verdict),
         }

@@ -51,6 +51,7 @@ class ModelState(Message, frozen=True):
     looked_at: int
     learnt_from: int
     is_learning: bool
+    is_idle: bool
     error: str
 
 

@@ -59,7 +59,7 @@ class Session:
             self.full_model.progress.step,
             self.frames.recordings is None,
         )
-        return "-".join(map(str, (*parts, *states)))
+        return "-".join(map(str, (*parts, *states, proposer.is_idle)))
 
     def open(self, index: int | None) -> View:
         """Without an index, the sequence that is to be labelled next."""
@@ -111,7 +111,11 @@ class Session:
         labels = self.book.labels
         proposer = self.proposer
         model = ModelState(
-            len(proposer.features), proposer.learnt_from, proposer.is_learning, proposer.error
+            len(proposer.features),
+            proposer.learnt_from,
+            proposer.is_learning,
+            proposer.is_idle,
+            proposer.error,
         )
         overview = Overview(
             version=version,

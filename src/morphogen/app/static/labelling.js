@@ -9,11 +9,15 @@ let unsaved = 0;
 /** Run a change in its turn, unless another sequence has come up since the key was pressed. */
 function saving(task) {
   const { index } = state.sequence;
+  return savingAnywhere(() => index === state.sequence.index ? task() : null);
+}
+
+function savingAnywhere(task) {
   let outcome = "saved";
   unsaved += 1;
   update({ saving: "busy" });
   toast("");
-  return inTurn(() => index === state.sequence.index ? task() : null)
+  return inTurn(task)
     .catch((error) => {
       outcome = "failed";
       toast(error.message);
@@ -92,11 +96,11 @@ export function exclude() {
 }
 
 export function undo() {
-  saving(() => state.overview.canUndo ? post("undo") : toast("There is nothing to undo."));
+  savingAnywhere(() => state.overview.canUndo ? post("undo") : toast("There is nothing to undo."));
 }
 
 export function redo() {
-  saving(() => state.overview.canRedo ? post("redo") : toast("There is nothing to redo."));
+  savingAnywhere(() => state.overview.canRedo ? post("redo") : toast("There is nothing to redo."));
 }
 
 /** Throws the server's reason if the names are refused. */

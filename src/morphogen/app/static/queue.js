@@ -90,6 +90,7 @@ function drawActivity() {
   }
   if (model.isLearning) text = "Learning from your labels…";
   if (model.error) text = `No proposals: ${model.error}`;
+  byId("model").ariaBusy = String(!model.isIdle);
   byId("activity").textContent = text;
   byId("activity").classList.toggle("error", Boolean(model.error));
 }

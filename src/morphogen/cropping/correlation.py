@@ -22,6 +22,7 @@ _CLIPPED_ABOVE = 0.99
 _CONVINCING = 5.2
 _EVENED_ABOVE = 8  # Times the usual power at a wavelength. Lines and grids have far more.
 _LITTLE_GROWTH = 16  # Pixels around a peak that are looked at for its centre.
+_NO_GROWTH = 3  # The same, for a sharp one.
 _CENTRING_ROUNDS = 4
 # A sharp peak has fallen to this share at all of these offsets.
 _SHARP = 0.6
@@ -118,9 +119,11 @@ def centred(correlation: Array, shift: Array) -> Array:
     """The correlation's centre of symmetry near a shift.
 
     What stays the same gives a peak there. What grows gives a ring around it, whose highest
-    point is off by the growth.
+    point is off by the growth. What lies around a sharp peak is chance, such as cells that match
+    their neighbours, and must not pull it away.
     """
-    return symmetry(correlation, shift, _LITTLE_GROWTH)[0]
+    reach = _NO_GROWTH if is_sharp(correlation, shift) else _LITTLE_GROWTH
+    return symmetry(correlation, shift, reach)[0]
 
 
 def symmetry(correlation: Array, shift: Array, reach: int) -> tuple[Array, float]:
@@ -145,6 +148,6 @@ def symmetry(correlation: Array, shift: Array, reach: int) -> tuple[Array, float
 
 def is_sharp(correlation: Array, shift: Array) -> bool:
     """Whether a peak is a point, as still detail gives, and neither broad nor part of a ring."""
-    x, y = (shift.round().astype(int) + _AROUND).T
-    around = correlation[y % correlation.shape[0], x % correlation.shape[1]]
-    return bool(around.max() < _SHARP * correlation.max())
+    x, y = (shift.round().astype(int) + np.vstack([(0, 0), _AROUND])).T
+    top, *around = correlation[y % correlation.shape[0], x % correlation.shape[1]]
+    return bool(top > 0 and max(around) < _SHARP * top)

@@ -18,6 +18,7 @@ _LONGEST_GAP = 2  # In key frames. Specimens that pass each other are missed for
 _SAME_LOOK = 0.85
 _SAME_SIZE = 1.4
 _VACATED = 0.6  # A place correlates less with its former self once its specimen has gone.
+_IN_VIEW = 0.5  # In radii from the border. Nearer to it, too little of a place can be compared.
 
 
 @dataclass(eq=False)
@@ -148,10 +149,17 @@ def _shortest(leaps: Array, possible: Array) -> list[tuple[int, int]]:
 
 def _could_be_one(keys: Keys, key: int, before: Array, after: Array) -> Array:
     def changed(spots: Array) -> Array:
-        earlier = patches(keys, max(key - _LONGEST_GAP, 0), spots["centre"], spots["radius"])
+        former = max(key - _LONGEST_GAP, 0)
+        earlier = patches(keys, former, spots["centre"], spots["radius"])
         later = patches(keys, key, spots["centre"], spots["radius"])
-        return np.asarray((earlier * later).sum(1) < _VACATED)
+        # What the drift carries out of view, or into it, has neither gone nor arrived.
+        watched = _in_view(keys, former, spots) & _in_view(keys, key, spots)
+        return np.asarray(watched & ((earlier * later).sum(1) < _VACATED))
 
     alike = likeness(profiles(keys, before), profiles(keys, after)) > _SAME_LOOK
     growth = np.abs(np.log(before["radius"][:, None] / after["radius"]))
     return alike & (growth < np.log(_SAME_SIZE)) & changed(before)[:, None] & changed(after)
+
+
+def _in_view(keys: Keys, key: int, spots: Array) -> Array:
+    return keys.holds(key, spots["centre"], _IN_VIEW * spots["radius"])

@@ -80,7 +80,7 @@ def steady(options, scratch):
         recording = open_recordings(options.data / "fields" / kind)[0]
         chosen = np.linspace(0, len(recording) - 1, min(len(recording), options.spread)).round()
         frames = np.stack(list(recording.frames(chosen.astype(int).tolist())))
-        moved, shifts = drifted(frames, seed=1)
+        moved, shifts = drifted(frames, options.seed)
 
         plain = morphogen.crop([frames], scratch / f"{kind}-plain")
         began = time.process_time()
@@ -161,6 +161,7 @@ if __name__ == "__main__":
     arguments.add_argument("parts", nargs="*", default=list(parts), help=", ".join(parts))
     arguments.add_argument("--kinds", nargs="+", default=KINDS, help="for steady")
     arguments.add_argument("--spread", type=int, default=14, help="frames, for steady")
+    arguments.add_argument("--seed", type=int, default=1, help="of the drift, for steady")
     arguments.add_argument("--frames", nargs="+", type=int, default=[720, 7200], help="for long")
     arguments.add_argument("--steps", type=int, default=5, help="for chain")
     given = arguments.parse_args()

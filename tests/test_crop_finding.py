@@ -13,6 +13,7 @@ from scipy import ndimage
 
 import morphogen
 from morphogen import MorphogenError, crop, simulate_field
+from morphogen.cropping.correlation import centred, highest
 from morphogen.cropping.drift import measure_drift
 from morphogen.cropping.motions import carried, carried_back
 from morphogen.data.field_check import field_note
@@ -150,6 +151,29 @@ def test_growth_alone_is_no_drift():
     distances = np.hypot(x[..., None] - centres[:, 0], y[..., None] - centres[:, 1]).min(-1)
     images = [np.float32(np.clip(radius - distances, 0, 1)) for radius in range(4, 22, 3)]
     assert np.abs(measure_drift(images)).max() < 0.5
+
+
+@pytest.mark.parametrize("place", [(20.0, 30.0), (20.3, 29.6), (20.5, 30.25)])
+def test_chance_matches_beside_a_sharp_peak_do_not_move_it(place):
+    y, x = np.mgrid[:64, :64]
+
+    def bump(right):
+        return np.exp(-np.square(np.hypot(x - place[0] - right, y - place[1]) / 2))
+
+    correlation = np.float32(bump(0) + 0.7 * bump(9))
+    assert np.abs(centred(correlation, highest(correlation).shift) - place).max() < 0.03
+
+
+def test_specimens_that_a_jump_takes_out_of_view_and_into_it_are_not_one(tmp_path):
+    paths = still([(142, 22), (95, -24), (80, 80), (30, 40), (25, 90)], 8)
+    jumps = np.repeat([(0, 0), (40, 45)], 4, axis=0)
+    scene = discs(paths + 50, np.linspace(13, 15, 8), size=210)
+    frames = [f[50 - y : 210 - y, 50 - x : 210 - x] for f, (x, y) in zip(scene, jumps, strict=True)]
+    cropped = crop([field(np.array(frames))], tmp_path / "out", diameter=30)
+    for one in cropped.crops:
+        assert np.ptp(one.centres - jumps, axis=0).max() < 1
+    for centres in paths[:2] + jumps:
+        assert np.abs(nearest(cropped, centres[-1]).centres - centres).max() < 2
 
 
 def test_fields_are_told_from_single_specimens():

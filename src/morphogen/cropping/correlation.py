@@ -22,7 +22,7 @@ _CLIPPED_ABOVE = 0.99
 _CONVINCING = 5.2
 _EVENED_ABOVE = 8  # Times the usual power at a wavelength. Lines and grids have far more.
 _LITTLE_GROWTH = 16  # Pixels around a peak that are looked at for its centre.
-_NO_GROWTH = 3  # The same, for a sharp one.
+_PEAK_REACH = 4  # The same, for a sharp one.
 _CENTRING_ROUNDS = 4
 # A sharp peak has fallen to this share at all of these offsets.
 _SHARP = 0.6
@@ -122,8 +122,24 @@ def centred(correlation: Array, shift: Array) -> Array:
     point is off by the growth. What lies around a sharp peak is chance, such as cells that match
     their neighbours, and must not pull it away.
     """
-    reach = _NO_GROWTH if is_sharp(correlation, shift) else _LITTLE_GROWTH
-    return symmetry(correlation, shift, reach)[0]
+    if is_sharp(correlation, shift):
+        return _centre_of_mass(correlation, shift)
+    return symmetry(correlation, shift, _LITTLE_GROWTH)[0]
+
+
+def _centre_of_mass(correlation: Array, shift: Array) -> Array:
+    """Of a sharp peak. The taper moves with the estimate, so whole pixels are not favoured."""
+    offsets = np.arange(-_PEAK_REACH, _PEAK_REACH + 1)
+    middle = shift.round().astype(int)
+    rows = correlation.take(middle[1] + offsets, 0, mode="wrap")
+    near = np.square(rows.take(middle[0] + offsets, 1, mode="wrap").clip(0))
+    fraction = shift - middle
+    for _ in range(_CENTRING_ROUNDS):
+        distances = (offsets - fraction[:, None]) / _PEAK_REACH
+        across, down = np.cos(np.pi / 2 * distances.clip(-1, 1))
+        mass = near * np.outer(down, across)
+        fraction = np.array([mass.sum(0), mass.sum(1)]) @ offsets / mass.sum()
+    return np.asarray(middle + fraction)
 
 
 def symmetry(correlation: Array, shift: Array, reach: int) -> tuple[Array, float]:

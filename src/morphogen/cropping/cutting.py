@@ -14,7 +14,10 @@ from morphogen.cropping.stacks import Stack
 from morphogen.data.parallel import in_parallel
 from morphogen.data.timelapse import Array
 
-_BUFFER_BYTES = 32_000_000  # Windows wait until there are this many, so files are opened seldom.
+# Small windows wait, so that files are opened seldom. Large ones do not, as decoding stalls while a
+# backlog is written.
+_BYTES_PER_WRITE = 250_000
+_MOST_WAITING_BYTES = 32_000_000
 
 
 @dataclass(frozen=True)
@@ -84,9 +87,10 @@ def cut_field(
 
     waiting: list[dict[int, Array]] = []
     frame_bytes = len(stacks) * window.side**2 * recording.shape[2] * recording.dtype.itemsize
+    buffer_bytes = min(len(stacks) * _BYTES_PER_WRITE, _MOST_WAITING_BYTES)
     for index, windows in enumerate(in_parallel(windows_of, enumerate(recording.frames())), 1):
         waiting.append(windows)
-        if len(waiting) * frame_bytes >= _BUFFER_BYTES or index == len(recording):
+        if len(waiting) * frame_bytes >= buffer_bytes or index == len(recording):
             for number, stack in enumerate(stacks):
                 stack.append([windows[number] for windows in waiting if number in windows])
             waiting.clear()

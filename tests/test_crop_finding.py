@@ -14,7 +14,11 @@ from scipy import ndimage
 import morphogen
 from morphogen import MorphogenError, crop, simulate_field
 from morphogen.cropping.correlation import centred, highest
+from morphogen.cropping.detection import SPOT
 from morphogen.cropping.drift import measure_drift
+from morphogen.cropping.following import follow
+from morphogen.cropping.keys import Keys
+from morphogen.cropping.linking import Track
 from morphogen.cropping.motions import carried, carried_back
 from morphogen.data.field_check import field_note
 
@@ -174,6 +178,19 @@ def test_specimens_that_a_jump_takes_out_of_view_and_into_it_are_not_one(tmp_pat
         assert np.ptp(one.centres - jumps, axis=0).max() < 1
     for centres in paths[:2] + jumps:
         assert np.abs(nearest(cropped, centres[-1]).centres - centres).max() < 2
+
+
+def test_a_smudge_that_lay_beside_a_colony_does_not_make_it_move():
+    paths = still([(80, 80)], 10)
+    radii = np.array([0, 0, 0, 0, 0, 12, 13, 13, 13, 13])
+    keys = Keys(np.arange(10), list(discs(paths, radii)), 1)
+    spots = np.zeros(10, SPOT)
+    spots["key"] = np.arange(10)
+    spots["centre"] = np.where(radii[:, None], 80, 90)
+    spots["radius"] = 13
+    spots["reach"] = 13
+    spots["quality"] = [0.75, 0.72, 0.85, 0.75, 0.75, 0.9, 0.9, 0.9, 0.9, 0.9]
+    assert np.abs(follow(keys, Track(list(spots))).path - 80).max() < 0.5
 
 
 def test_fields_are_told_from_single_specimens():

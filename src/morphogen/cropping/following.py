@@ -17,6 +17,7 @@ _POORER = 0.08  # In quality.
 _SWOLLEN = 1.15
 _STRAYING = 0.25  # In radii. A specimen that stays this close is cut at one place.
 _FAR = 0.7  # In radii. No change of shape takes an outline so far.
+_FEW = 3  # Of so few sightings, none can be outvoted.
 _SLACK = 0.4  # In radii: how far from its outline's centre a specimen's pattern is searched for.
 _SAME_PATTERN = 0.6  # A correlation.
 _FADED = 0.3  # Of its former contrast.
@@ -37,7 +38,9 @@ def follow(keys: Keys, track: Track) -> Course:
     radii = _smoothed(spots["radius"])
     radius = float(radii.max())
     grown = radii >= _GROWN * radius
-    centre = np.median(spots["centre"][grown], axis=0)
+    # Poor outlines may be those of a smudge that lay there before the specimen grew.
+    telling = grown & _are_good(spots)
+    centre = np.median(spots["centre"][telling if telling.any() else grown], axis=0)
     moves = _moves(keys, spots[_are_good(spots) & (radii >= _COMPARABLE * radius)], centre, radius)
 
     every_key = np.arange(len(keys))
@@ -83,7 +86,9 @@ def _moves(keys: Keys, spots: Array, centre: Array, radius: float) -> bool:
     excursions = np.minimum(offsets, offsets + spots["radius"] - radius)
     if len(spots) < 2 or excursions.max() < _STRAYING * radius:
         return False
-    if _smoothed(excursions).max() > _FAR * radius:
+    # A first or last sighting alone may be of something else, so its pattern has to confirm it.
+    lasting = _smoothed(excursions)[1:-1] if len(spots) > _FEW else excursions
+    if lasting.max() > _FAR * radius:
         return True
     # An outline's centre also shifts as the shape changes. So the pattern must have moved too.
     places = [np.zeros(2)]

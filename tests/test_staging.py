@@ -277,7 +277,7 @@ def test_benefit_keeps_held_out_groups_from_the_generator(tmp_path):
 
     dataset = load(simulate(36, 8))
     result = morphogen.benefit(dataset, tmp_path, steps=2, classifier_steps=2, seeds=1, count=8)
-    trained_on = morphogen.Run(tmp_path / "run").manifest["trained_on"]
+    trained_on = morphogen.Run(tmp_path / "run").manifest.trained_on
     training, unseen = split_by_group(dataset)
     assert (seen(training, trained_on).all(), seen(unseen, trained_on).any()) == (True, False)
     assert result["real"]["accuracy"] > result["synthetic"]["accuracy"]  # An untrained generator.

@@ -7,9 +7,9 @@ import numpy as np
 from morphogen.ageing.appearance import describe
 from morphogen.ageing.lighting import contrast, misjudged, relit
 from morphogen.ageing.region import Region, find_region
-from morphogen.cropping.progress import progress
 from morphogen.data.parallel import in_parallel
 from morphogen.data.timelapse import Array, Dataset, evenly
+from morphogen.progress import progress
 
 _BATCH = 16  # Frames. Their maps then stay in the processor's cache.
 _RELIT_SEQUENCES = 40

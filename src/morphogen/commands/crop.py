@@ -5,12 +5,12 @@ from tempfile import TemporaryDirectory
 from morphogen.cropping.grid import Grid
 from morphogen.cropping.output import Cropped, write_crops
 from morphogen.cropping.planning import Planned, Request, plan_fields
-from morphogen.cropping.progress import progress
 from morphogen.data.loading import Data
 from morphogen.data.options import ReadOptions
 from morphogen.data.recordings import open_recordings
 from morphogen.data.summary import shortened
 from morphogen.errors import require, require_range
+from morphogen.progress import progress
 from morphogen.storage import PathLike, output_folder
 
 log = logging.getLogger(__name__)

@@ -10,12 +10,12 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from morphogen.cropping.progress import progress
 from morphogen.data.timelapse import Array, Dataset
 from morphogen.grading.cnn_lstm import BackboneMap, CnnLstmGrader
 from morphogen.grading.fast import FastGrader, ResnetAndColour
 from morphogen.grading.manifest import GradeManifest, GradeSettings
 from morphogen.notebook import Displayed
+from morphogen.progress import progress
 from morphogen.staging.familiarity import UNLIKE, Familiarity, channel_note
 from morphogen.staging.intensity import brightness_table, rescaled
 from morphogen.staging.probe import features_of

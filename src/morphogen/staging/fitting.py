@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from morphogen.cropping.progress import progress
 from morphogen.data.splits import fold_numbers
 from morphogen.data.timelapse import UNLABELLED, Array, Dataset
 from morphogen.nets.appearance import SHAPE, Appearance
+from morphogen.progress import progress
 from morphogen.staging.cohorts import cohorts_of
 from morphogen.staging.familiarity import Familiarity
 from morphogen.staging.features import FeatureCache, pretrained_appearance

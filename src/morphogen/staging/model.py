@@ -7,11 +7,11 @@ import numpy as np
 import torch
 from torch import nn
 
-from morphogen.cropping.progress import progress
 from morphogen.data.timelapse import UNLABELLED, Dataset, TimeLapse
 from morphogen.nets.appearance import SHAPE, Appearance
 from morphogen.nets.trunk import Trunk
 from morphogen.notebook import Displayed
+from morphogen.progress import progress
 from morphogen.staging.cohorts import cohorts_of
 from morphogen.staging.familiarity import UNLIKE, Familiarity, Likeness, channel_note
 from morphogen.staging.features import FeatureCache

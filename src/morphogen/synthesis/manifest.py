@@ -1,6 +1,6 @@
 """What a run's folder says about itself."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
@@ -53,9 +53,3 @@ class RunManifest(Manifest):
                 f"{Path(folder) / MANIFEST} is damaged (it lacks the {name}). {cls.remedy}",
             )
         return manifest
-
-    def __getitem__(self, name: str) -> Any:
-        return asdict(self)[name]
-
-    def get(self, name: str, default: Any = None) -> Any:
-        return asdict(self).get(name, default)

@@ -19,7 +19,7 @@ def as_saved(images: Tensor) -> Tensor:
     """Clipped and rounded to 8 bits like real frames.
 
     The gradient passes through the rounding, but not the clipping. There it would keep pushing
-    pixels that cannot answer, and on a dark channel that ends in collapse.
+    pixels that cannot answer, of which a dark channel has many.
     """
     clipped = images.clamp(0, 1)
     return clipped + ((clipped * 255).round() / 255 - clipped).detach()

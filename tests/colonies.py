@@ -13,6 +13,9 @@ def colony(name, tempo=1, delay=0, stops=np.inf, dies=np.inf, hours=HOURS, place
     axis = np.linspace(-1, 1, 40)
     radii = np.abs(axis + 1j * axis[:, None] - place - complex(*rng.normal(0, 0.02, 2)))[..., None]
     agar = rng.normal(90, 4) + np.array([0, 10, 5])
+    # Without blotches of their own, two such discs can pass for one recording given twice.
+    blotches = np.random.default_rng([*name.encode(), 1]).normal(0, 5, (5, 5, 1))
+    agar = agar + blotches.repeat(8, 0).repeat(8, 1)
     pace = tempo * rng.lognormal(0, 0.03)
     frames = []
     for hour in hours:

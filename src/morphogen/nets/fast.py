@@ -70,7 +70,8 @@ class _UpBlock(nn.Module):
         self.normalises = side <= _LARGEST_NORMALISED
         self.up = nn.ConvTranspose2d(inputs, width, 4, 2, 1, bias=False)
         self.style = nn.Linear(_CODE, 2 * width + noise)
-        self.noise_mix = nn.Parameter(0.3 * torch.randn(noise, width) / max(noise, 1) ** 0.5)
+        if noise:
+            self.noise_mix = nn.Parameter(0.3 * torch.randn(noise, width) / noise**0.5)
         self.conv = nn.Conv2d(width, width, 3, padding=1)
         self.to_layers = nn.Conv2d(width, outputs, 1)
         # At first the signal keeps its size, and style and output have little say.
